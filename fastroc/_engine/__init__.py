@@ -1,0 +1,1 @@
+"""Checks input, plans buckets and runs kernels on threads."""

@@ -1,0 +1,55 @@
+"""Checks of the arguments that are not columns."""
+
+import math
+import numbers
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from fastroc._errors import InputError
+
+Direction: TypeAlias = Literal["higher", "lower"]
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+
+
+def one_of(name: str, value: object, *choices: str) -> None:
+    """Refuse a value that is none of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        listed = " or ".join(f'"{choice}"' for choice in choices)
+        raise InputError(f"{name} must be {listed}, not {value!r}.")
+
+
+def whole_number(name: str, value: object, *, least: int) -> int:
+    """Return an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: object) -> int | float:
+    """Return one number that is not NaN, as a Python int or float."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if not isinstance(value, numbers.Real) or math.isnan(value):
+        raise InputError(f"{name} must be one number, not {value!r}.")
+    return float(value)
+
+
+def rate(name: str, value: object, *, ends_allowed: bool = True) -> float:
+    """Return a number from 0 to 1."""
+    share = number(name, value)
+    if 0 < share < 1 or (ends_allowed and share in (0, 1)):
+        return float(share)
+    span = "from 0 to 1" if ends_allowed else "between 0 and 1, ends excluded"
+    hint = " It looks like a percentage: divide it by 100." if 1 < share <= 100 else ""
+    raise InputError(f"{name} must lie {span}, but it is {share}.{hint}")
+
+
+def non_negative(name: str, value: object) -> int | float:
+    """Return a finite number of at least 0."""
+    amount = number(name, value)
+    if not 0 <= amount < math.inf:
+        raise InputError(f"{name} must be finite and not negative, but it is {amount}.")
+    return amount

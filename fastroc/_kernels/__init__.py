@@ -1,0 +1,1 @@
+"""Numba loops: arrays in, numbers out. The only part that imports numba."""

@@ -1,0 +1,53 @@
+"""A grid over a range of keys: the first step of bucketing, sorting and searching alike."""
+
+import numpy as np
+
+from fastroc._kernels.compiler import kernel
+from fastroc._kernels.intrinsics import bit_length
+from fastroc._kernels.types import Grid, Keys, Number, Out, Slots
+
+MAX_CELL_BITS = 17
+"""Half a megabyte of cells, so that they stay in the second-level cache."""
+CELLS_PER_KEY = 4
+"""The most that `grid_over` makes. It makes at least one, and about two."""
+
+
+def cells_needed(key_count: int) -> int:
+    """Return the room that `index_cells` needs for so many keys."""
+    return min(CELLS_PER_KEY * key_count, 1 << MAX_CELL_BITS) + 3
+
+
+@kernel
+def grid_over(low: int, high: int, key_count: int) -> Grid:
+    """Return a grid on which evenly spread keys seldom share a cell."""
+    cell_bits = min(bit_length(key_count) + 1, MAX_CELL_BITS)
+    return Grid(low, high, max(bit_length(np.uint64(high) - np.uint64(low)) - cell_bits, 0))
+
+
+@kernel
+def cell_of(key: int, grid: Grid) -> Number:
+    """Return the cell of a key that lies on the grid."""
+    return np.uint32((np.uint64(key) - np.uint64(grid.low)) >> np.uint64(grid.shift & 63))
+
+
+@kernel
+def nearest_cell(key: int, grid: Grid) -> Number:
+    """Return the cell of any key: those off the grid go to its ends."""
+    return cell_of(min(max(key, grid.low), grid.high), grid)
+
+
+@kernel
+def index_cells(keys: Keys, grid: Grid, starts: Out[Slots]) -> int:
+    """Write how many keys lie before each cell and its end. Return the fullest cell's count."""
+    cell_count = cell_of(grid.high, grid) + 1
+    for cell in range(cell_count + 1):
+        starts[cell] = 0
+    for i in range(len(keys)):
+        starts[cell_of(keys[i], grid)] += 1
+    before = fullest = 0
+    for cell in range(cell_count + 1):
+        count = starts[cell]
+        starts[cell] = before
+        before += count
+        fullest = max(fullest, count)
+    return fullest

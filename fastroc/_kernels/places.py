@@ -1,0 +1,100 @@
+"""Rows by their place in a table: twice the row of their score, plus one for a positive."""
+
+import numpy as np
+
+from fastroc._kernels.compiler import kernel
+from fastroc._kernels.sums import add
+from fastroc._kernels.types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
+
+
+@kernel
+def record_places(
+    keys: Keys, signs: Tags, order: Indices, first_row: int, places: Out[Indices]
+) -> None:
+    """Write the place of each sorted key at the row that it came from."""
+    row = first_row
+    for i in range(len(keys)):
+        row += keys[i] != keys[max(i - 1, 0)]
+        places[np.uint64(order[i])] = 2 * row + (signs[i] > 0)
+
+
+@kernel
+def add_placements(places: Indices, tp: Counts, fp: Counts, sign: int, wins: Out[Indices]) -> None:
+    """Add `sign` times twice the pairs that each row is in and that are in the right order."""
+    negatives = fp[len(fp) - 1]
+    for i in range(len(places)):
+        row = places[i] >> 1
+        if places[i] & 1:
+            wins[i] += sign * (2 * negatives - fp[row] - fp[row + 1])
+        else:
+            wins[i] += sign * (tp[row] + tp[row + 1])
+
+
+@kernel
+def sum_deviations(
+    wins: Indices,
+    positive: Mask,
+    clusters: Slots | None,
+    mean: float,
+    class_sizes: Floats,
+    sums: Out[Floats],
+) -> None:
+    """Sum the rows' placement values less their `mean`, over the size of their class.
+
+    `sums` has a column for negatives and one for positives, and a row for each cluster. Without
+    clusters it has one row, and sums the squares.
+    """
+    for i in range(len(wins)):
+        own = int(positive[i] != 0)
+        deviation = (wins[i] / (2 * class_sizes[1 - own]) - mean) / class_sizes[own]
+        if clusters is None:
+            sums[0, own] += deviation * deviation
+        else:
+            sums[clusters[i], own] += deviation
+
+
+@kernel
+def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
+    """Return what `sum_deviations` sums without clusters, from the table alone."""
+    positives, negatives = float(tp[len(tp) - 1]), float(fp[len(fp) - 1])
+    below = below_error = above = above_error = 0.0
+    for i in range(len(tp) - 1):
+        negative = (float(tp[i]) + float(tp[i + 1])) / (2 * positives) - auc
+        positive = (2 * negatives - float(fp[i]) - float(fp[i + 1])) / (2 * negatives) - auc
+        below, below_error = add(below, below_error, (fp[i + 1] - fp[i]) * negative * negative)
+        above, above_error = add(above, above_error, (tp[i + 1] - tp[i]) * positive * positive)
+    return (below + below_error) / negatives**2, (above + above_error) / positives**2
+
+
+@kernel
+def count_drawn_rows(draws: Slots, places: Indices, counts: Out[Counts]) -> None:
+    """Count the drawn rows by place."""
+    for i in range(len(draws)):
+        counts[np.uint64(places[draws[i]])] += 1
+
+
+@kernel
+def count_drawn_clusters(
+    times_drawn: Indices, clusters: Slots, places: Indices, counts: Out[Counts]
+) -> None:
+    """Count each row by place, as often as its cluster was drawn."""
+    for i in range(len(places)):
+        counts[np.uint64(places[i])] += times_drawn[clusters[i]]
+
+
+@kernel
+def accumulate_places(
+    counts: Counts, keys: Keys, kept: Out[Keys], tp: Out[Counts], fp: Out[Counts]
+) -> int:
+    """Write the table of the rows that have counts, and return its number of keys.
+
+    The outputs need room for one row more than that.
+    """
+    tp[0] = fp[0] = positives = negatives = 0
+    row, one = np.uint64(0), np.uint64(1)
+    for i in range(len(keys)):
+        negatives += counts[2 * i]
+        positives += counts[2 * i + 1]
+        kept[row], tp[row + one], fp[row + one] = keys[i], positives, negatives
+        row += np.uint64(counts[2 * i] + counts[2 * i + 1] != 0)
+    return int(np.int64(row))
