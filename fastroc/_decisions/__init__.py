@@ -1,0 +1,1 @@
+"""Discrete points, the convex hull across models, and costs."""

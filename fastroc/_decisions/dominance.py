@@ -1,0 +1,106 @@
+"""Whether one ROC curve lies above another."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._decisions.geometry import EVERYTHING, NOTHING
+from fastroc._decisions.hull import Hull
+from fastroc._decisions.models import Model, as_points, checked
+from fastroc._kernels.types import Array
+from fastroc._metrics.sweep import Sweep
+
+_FLOAT_DIGITS = 53
+_CHUNK = 1 << 16
+"""Points compared at once. Curves that cross are found out after a chunk or two."""
+
+
+class _Curve(NamedTuple):
+    """Whole numbers in proportion to the rates, in order from (0, 0) to (1, 1)."""
+
+    x: Array
+    y: Array
+
+
+def dominates(a: Model | Hull, b: Model | Hull) -> bool:
+    """Tell whether curve `a` is nowhere below curve `b`, and somewhere above it.
+
+    Points are joined by straight lines, from (0, 0) to (1, 1). The comparison is exact.
+
+    Parameters
+    ----------
+    a, b : Sweep, Points, Confusion or Hull
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> good, poor = fastroc.Points([0.1], [0.9]), fastroc.Points([0.2], [0.8])
+    >>> fastroc.dominates(good, poor), fastroc.dominates(good, good)
+    (True, False)
+    """
+    first, second = _in_common_units(_curve(a, "a"), _curve(b, "b"))
+    somewhere_above = False
+    # Between the points of the two curves both are straight, so those points decide.
+    for own, other, sign in ((first, second, 1), (second, first, -1)):
+        for start in range(0, len(own.x), _CHUNK):
+            for side in ("left", "right"):
+                gaps = sign * _heights_above(own, other, own.x[start : start + _CHUNK], side)
+                if (gaps < 0).any():
+                    return False
+                somewhere_above |= bool((gaps > 0).any())
+    return somewhere_above
+
+
+def _heights_above(own: _Curve, other: _Curve, x: Array, side: Any) -> Array:
+    """Return numbers with the sign of one curve's height over the other, just to one side of x."""
+    x = x[x > 0] if side == "left" else x[x < own.x[-1]]
+    y = own.y[np.searchsorted(own.x, x, side) - (side == "right")]
+    after = np.searchsorted(other.x, x, side)
+    (ax, ay), (bx, by) = ((other.x[row], other.y[row]) for row in (after - 1, after))
+    return np.asarray((y - ay) * (bx - ax) - (by - ay) * (x - ax))
+
+
+def _curve(model: Model | Hull, owner: str) -> _Curve:
+    if isinstance(model, Hull):
+        positions = list(model._positions)
+    elif isinstance(model := checked(model, owner), Sweep):
+        return _corners(model._fp, model._tp)
+    else:
+        positions = [NOTHING, *sorted(as_points(model)._positions), EVERYTHING]
+    axes = []
+    for rates in zip(*positions, strict=True):
+        unit = math.lcm(*(rate.denominator for rate in rates))
+        axes.append(np.array([int(rate * unit) for rate in rates], object))
+    return _Curve(*axes)
+
+
+def _corners(fp: Array, tp: Array) -> _Curve:
+    """Return a sweep's curve without the points inside its level and upright stretches."""
+    turns = np.ones(len(fp), bool)
+    turns[1:-1] = (fp[:-2] != fp[2:]) & (tp[:-2] != tp[2:])
+    return _Curve(_whole(fp[turns]), _whole(tp[turns]))
+
+
+def _whole(sums: Array) -> Array:
+    """Return sums of weights as Python integers, all multiplied by one power of two."""
+    if sums.dtype.kind != "f":
+        return sums
+    fractions, exponents = np.frexp(sums)
+    digits = np.ldexp(fractions, _FLOAT_DIGITS).astype(np.int64).astype(object)
+    return np.asarray(digits << (exponents - exponents.min()).astype(object))
+
+
+def _in_common_units(*curves: _Curve) -> list[_Curve]:
+    """Scale curves to end at one point, in Python's integers if products would overflow."""
+    width = math.lcm(*(int(curve.x[-1]) for curve in curves))
+    height = math.lcm(*(int(curve.y[-1]) for curve in curves))
+    dtype = np.int64 if width * height < 2**62 else object
+    return [
+        _Curve(x.astype(dtype) * (width // int(x[-1])), y.astype(dtype) * (height // int(y[-1])))
+        for x, y in curves
+    ]

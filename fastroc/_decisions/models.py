@@ -1,0 +1,72 @@
+"""The three kinds of model, seen alike: as candidate vertices, or as a curve."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from fastroc._decisions.geometry import Position
+from fastroc._decisions.points import Points, position_of
+from fastroc._engine.curves import hull_rows
+from fastroc._errors import InputError
+from fastroc._metrics.confusion import Confusion
+from fastroc._metrics.point import OperatingPoint
+from fastroc._metrics.sweep import Sweep
+
+Model: TypeAlias = Sweep | Points | Confusion
+
+
+def named_models(models: Any) -> Iterator[tuple[Any, Model]]:
+    """Yield each checked model with its name, which is None for a single model."""
+    if isinstance(models, Mapping) and not models:
+        raise InputError("There are no models. Pass at least one, as {name: model}.")
+    for name, model in models.items() if isinstance(models, Mapping) else [(None, models)]:
+        yield name, checked(model, "The model" if name is None else f"Model {name!r}")
+
+
+def checked(model: Any, owner: str) -> Model:
+    """Refuse what is no model, or a model of one class."""
+    if not isinstance(model, Model):
+        raise InputError(
+            f"{owner} is a {type(model).__name__}. Pass a Sweep, Points or a Confusion; several "
+            "as {name: model}; and a sketch as its to_sweep()."
+        )
+    if isinstance(model, Sweep):
+        model._require_both_classes(f"{owner} has no ROC curve")
+    elif isinstance(model, Confusion):
+        position_of(model, owner)
+    return model
+
+
+def position_at(model: Sweep, row: int) -> Position:
+    """Return the exact rates at a row of a sweep, counted from the origin."""
+    fp, tp = Fraction(model._fp.item(row)), Fraction(model._tp.item(row))
+    return fp / Fraction(model.negatives), tp / Fraction(model.positives)
+
+
+def as_points(model: Points | Confusion) -> Points:
+    """Return a confusion matrix as one point without a setting."""
+    return model if isinstance(model, Points) else Points.from_confusions({None: model})
+
+
+def candidates(name: Any, model: Model) -> Iterator[tuple[Position, OperatingPoint]]:
+    """Yield the points of a model that can be vertices of a hull."""
+    if isinstance(model, Sweep):
+        for row in hull_rows(model._tp, model._fp).tolist():
+            yield position_at(model, row), model._point(row, source=name)
+        return
+    points = as_points(model)
+    for i, position in enumerate(points._positions):
+        setting = None if points.settings is None else points.settings[i]
+        # The rates of several folds are means, which no one matrix has.
+        counts = points._folds[i][0] if points._folds and len(points._folds[i]) == 1 else None
+        yield position, OperatingPoint._of(*map(float, position), setting, name, counts, None)
+
+
+def class_sizes(model: Model) -> list[tuple[float, float]]:
+    """Return the positives and negatives of each data set that the model was measured on."""
+    if isinstance(model, Sweep):
+        return [(model.positives, model.negatives)]
+    return [
+        (sum(fold.tp + fold.fn for fold in folds), sum(fold.fp + fold.tn for fold in folds))
+        for folds in as_points(model)._folds
+    ]

@@ -1,0 +1,1 @@
+"""Intervals and comparisons from rows, and the bootstrap."""

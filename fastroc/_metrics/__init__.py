@@ -1,0 +1,1 @@
+"""Confusion, Sweep and all that their methods need; areas; groups."""

@@ -1,0 +1,53 @@
+"""Figures that join a table's points with straight lines. Row 0 is the origin."""
+
+import bisect
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from fastroc._engine.arguments import rate
+from fastroc._errors import InputError
+from fastroc._kernels.types import Counts
+
+
+def equal_error_rate(tp: Counts, fp: Counts) -> float:
+    """Return the false positive rate at which the curve meets ``fpr = 1 - tpr``."""
+
+    def share(counts: Counts, row: int) -> Fraction:
+        return Fraction(counts[row].item()) / Fraction(counts[-1].item())
+
+    def excess(row: int) -> Fraction:
+        return share(fp, row) + share(tp, row) - 1
+
+    row = bisect.bisect_left(range(len(tp)), Fraction(0), key=excess)
+    past = excess(row) / (excess(row) - excess(row - 1))
+    return float(share(fp, row) - past * (share(fp, row) - share(fp, row - 1)))
+
+
+def read_range(name: str, bounds: Any) -> tuple[float, float]:
+    """Check a range of rates."""
+    try:
+        low, high = bounds
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a pair such as (0, 0.1), not {bounds!r}.") from None
+    low, high = rate(name, low), rate(name, high)
+    if low >= high:
+        raise InputError(f"{name}=({low}, {high}) is reversed or empty. Put the lower rate first.")
+    return low, high
+
+
+def mean_height(along: Counts, up: Counts, low: float, high: float) -> float:
+    """Return the mean of one rate while the other goes from `low` to `high`."""
+    first = bisect.bisect_right(along, low, key=lambda count: count / along[-1]) - 1
+    last = bisect.bisect_left(along, high, key=lambda count: count / along[-1])
+    x, y = along[first : last + 1] / along[-1], up[first : last + 1] / up[-1]
+    y[0], y[-1] = np.interp(low, x[:2], y[:2]), np.interp(high, x[-2:], y[-2:])
+    x[0], x[-1] = low, high
+    widths = np.diff(x)
+    return float(np.sum(widths * ((y[1:] + y[:-1]) / 2)) / np.sum(widths))
+
+
+def standardized(mean: float, chance: float) -> float:
+    """Return McClish's form of a partial area's mean height: 0.5 for chance, and 1 at best."""
+    return (1 + (mean - chance) / (1 - chance)) / 2

@@ -1,0 +1,135 @@
+"""From scored rows to the `Sweep`, or past it straight to the two areas."""
+
+from numpy.typing import ArrayLike
+
+from fastroc._engine.arguments import Direction, NanPolicy
+from fastroc._engine.ranking import auc_of, recall_steps
+from fastroc._engine.rows import Rows, read_rows
+from fastroc._engine.tables import tabulate
+from fastroc._errors import absent_class, undefined
+from fastroc._kernels.areas import mean_precision
+from fastroc._metrics.sweep import Sweep
+
+
+def roc_auc(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> float:
+    """Return the area under the ROC curve.
+
+    It is the chance that a random positive outranks a random negative, with half credit for a tie.
+    Without weights it is the exact fraction, correctly rounded.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Labels of two classes.
+    y_score : array-like of shape (n,)
+        Scores of any Boolean, integer or float type. Only their order matters.
+    sample_weight : array-like of shape (n,), optional
+        Finite and not negative. A row of weight 0 is absent.
+    pos_label : object, optional
+        The positive label. Needed unless the labels are Boolean, or 0 and 1.
+    direction : {"higher", "lower"}
+        Which scores point to a positive.
+    nan_policy : {"raise", "omit"}
+        Whether a missing value in any column is an error, or drops its row.
+
+    Returns
+    -------
+    float
+        NaN, with an `UndefinedMetricWarning`, unless both classes have rows.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.roc_auc([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    0.75
+    >>> fastroc.roc_auc([1, 1, -1], [0.2, 0.1, -0.3], pos_label=-1, direction="lower")
+    1.0
+    """
+    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
+    positives = rows.count_positives()
+    if reason := absent_class(positives, rows.size - positives):
+        return undefined("AUC", reason)
+    return auc_of(rows, positives)
+
+
+def average_precision(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> float:
+    """Return the step-wise area under the precision-recall curve.
+
+    It is the sum over thresholds of precision times the gain in recall, with no interpolation.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`.
+
+    Returns
+    -------
+    float
+        NaN, with an `UndefinedMetricWarning`, if there are no positives.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.average_precision([1, 0, 0, 1], [0.9, 0.8, 0.7, 0.6])
+    0.75
+    """
+    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
+    positives = rows.count_positives()
+    if not positives:
+        return undefined("Average precision", "there are no positives")
+    return mean_precision(*recall_steps(rows, positives))
+
+
+def sweep(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Sweep:
+    """Order the rows once, and count the true and false positives at every distinct score.
+
+    A threshold flags ``score >= threshold``, or ``score <= threshold`` with ``direction="lower"``.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`. No rows, or rows of one class, are allowed.
+
+    Returns
+    -------
+    Sweep
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> table = fastroc.sweep([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> table.auc(), table.at(max_fpr=0).tpr
+    (0.75, 0.5)
+    """
+    return sweep_rows(read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy))
+
+
+def sweep_rows(rows: Rows) -> Sweep:
+    """Return the sweep of checked rows."""
+    keys, tp, fp = tabulate(rows)
+    scores = rows.scores.type
+    return Sweep._of(scores.to_scores(keys), tp, fp, scores.direction, True)

@@ -1,0 +1,1 @@
+"""Sketches, merging, and saved files."""

@@ -1,0 +1,94 @@
+"""Summaries as a header and plain arrays, and back, with every invariant checked on the way in."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastroc._engine.scores import score_type
+from fastroc._errors import InputError
+from fastroc._kernels.types import Array
+from fastroc._metrics.addition import count_type
+from fastroc._metrics.confusion import Confusion
+from fastroc._metrics.sweep import Sweep
+from fastroc._summaries.sketch import Sketch, binning_type
+
+AnySummary: TypeAlias = Confusion | Sweep | Sketch
+Header: TypeAlias = dict[str, Any]
+
+
+def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
+    """Return what is stored of a summary."""
+    if isinstance(summary, Confusion):
+        return {"kind": "confusion", **vars(summary)}, {}
+    if isinstance(summary, Sweep):
+        header = {"kind": "sweep", "direction": summary.direction, "exact": summary.exact}
+        return header, {"thresholds": summary.thresholds, "tp": summary.tp, "fp": summary.fp}
+    if isinstance(summary, Sketch):
+        return {
+            "kind": "sketch",
+            "direction": summary.direction,
+            "shift": summary._shift,
+            "max_bins": summary.max_bins,
+        }, {
+            "strictest": summary._strictest,
+            "most_lenient": summary._most_lenient,
+            "positives": summary._positives,
+            "negatives": summary._negatives,
+        }
+    raise InputError(
+        f"A {type(summary).__name__} cannot be saved. Call save(summary, path) with a Confusion, "
+        "a Sweep or a Sketch."
+    )
+
+
+def from_record(header: Header, arrays: dict[str, Array]) -> AnySummary:
+    """Return the stored summary. Raise ValueError, KeyError or TypeError if it cannot be one."""
+    if header["kind"] == "confusion":
+        return Confusion(**{name: header[name] for name in ("tp", "fp", "fn", "tn")})
+    _require(header["direction"] in ("higher", "lower"), "its direction is unknown")
+    _require(len({len(array) for array in arrays.values()}) == 1, "its arrays differ in length")
+    _require(header["kind"] in ("sweep", "sketch"), "its kind is unknown")
+    return _sweep(header, **arrays) if header["kind"] == "sweep" else _sketch(header, **arrays)
+
+
+def _sweep(header: Header, thresholds: Array, tp: Array, fp: Array) -> Sweep:
+    _require(isinstance(header["exact"], bool), "exact is not true or false")
+    keys = score_type(thresholds.dtype, header["direction"]).to_keys(thresholds)
+    _require(not np.isnan(thresholds).any(), "a threshold is NaN")
+    _require((keys[1:] > keys[:-1]).all(), "its thresholds are out of order")
+    _require(((tp >= 0) & (fp >= 0)).all(), "a count is negative or NaN")
+    tp, fp = np.insert(tp, 0, 0), np.insert(fp, 0, 0)
+    _check_counts(np.diff(tp), np.diff(fp))
+    return Sweep._of(thresholds, tp, fp, header["direction"], header["exact"])
+
+
+def _sketch(
+    header: Header, strictest: Array, most_lenient: Array, positives: Array, negatives: Array
+) -> Sketch:
+    shift, max_bins = header["shift"], header["max_bins"]
+    _require(type(shift) is int and 0 <= shift < 64, "its shift is out of range")
+    _require(type(max_bins) is int and max_bins >= max(len(positives), 2), "it has too many bins")
+    _require(strictest.dtype == most_lenient.dtype, "its scores differ in type")
+    _require(not (np.isnan(strictest) | np.isnan(most_lenient)).any(), "a score is NaN")
+    scores = binning_type(strictest.dtype, header["direction"])
+    low, high = scores.to_keys(strictest), scores.to_keys(most_lenient)
+    _require(((low <= high) & (low >> shift == high >> shift)).all(), "a score is outside its bin")
+    _require((low[1:] >> shift > low[:-1] >> shift).all(), "its bins are out of order")
+    _check_counts(positives, negatives)
+    return Sketch._of(
+        strictest, most_lenient, positives, negatives, shift, max_bins, header["direction"]
+    )
+
+
+def _check_counts(positives: Array, negatives: Array) -> None:
+    _require(((positives >= 0) & (negatives >= 0)).all(), "a count is negative or NaN")
+    with np.errstate(over="ignore"):
+        total = float(positives.sum(dtype=float) + negatives.sum(dtype=float))
+    expected = count_type(total if positives.dtype.kind == "f" else int(total))
+    _require(positives.dtype == negatives.dtype == expected, "its counts have the wrong type")
+    _require(((positives[:1] > 0) | (negatives[:1] > 0)).all(), "its first row counts nothing")
+
+
+def _require(condition: bool | np.bool_, complaint: str) -> None:
+    if not condition:
+        raise ValueError(complaint)

@@ -1,0 +1,203 @@
+"""A summary of constant size, whose AUC comes with a proven bound."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastroc._engine.arguments import Direction, NanPolicy, whole_number
+from fastroc._engine.bins import Bins, combine_bins, count_coarsely
+from fastroc._engine.curves import area_under
+from fastroc._engine.rows import read_rows
+from fastroc._engine.scores import ScoreType, score_type
+from fastroc._engine.tables import cumulative
+from fastroc._errors import InputError, absent_class, undefined
+from fastroc._kernels.types import Array, Counts
+from fastroc._metrics import addition
+from fastroc._metrics.sweep import Sweep
+from fastroc._metrics.values import Built, Summary
+
+_WEIGHT_ROUNDING = 1e-12
+"""What sums of weights may be off by. It widens the bounds of a coarsened, weighted sketch."""
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Sketch(Summary, Built):
+    """Counts in bins of neighbouring scores. Build one with `sketch`; add with ``+``.
+
+    Attributes
+    ----------
+    max_bins : int
+        A sum of sketches has the least of theirs.
+    direction : {"higher", "lower"}
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> (fastroc.sketch([0, 1], [0.1, 0.2]) + fastroc.sketch([0, 1], [0.8, 0.9])).auc()
+    0.75
+    """
+
+    _strictest: Array  # Each bin's extreme scores, and below its rows of each class.
+    _most_lenient: Array
+    _positives: Counts
+    _negatives: Counts
+    _shift: int
+    max_bins: int
+    direction: Direction
+
+    @property
+    def positives(self) -> float:
+        """The number of positives, or their weight."""
+        return cumulative(self._positives).item(-1)  # type: ignore[no-any-return]
+
+    @property
+    def negatives(self) -> float:
+        """The number of negatives, or their weight."""
+        return cumulative(self._negatives).item(-1)  # type: ignore[no-any-return]
+
+    @property
+    def exact(self) -> bool:
+        """Whether every distinct score still has a bin of its own."""
+        return self._shift == 0
+
+    def auc(self) -> float:
+        """Return the AUC with pairs that share a bin counted as ties: the middle of the bounds.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sketch([0, 0, 1, 1], [0, 1, 2, 3], max_bins=2).auc()
+        1.0
+        """
+        return self.to_sweep().auc()
+
+    def auc_bounds(self) -> tuple[float, float]:
+        """Return bounds that always hold the exact AUC of the rows.
+
+        They measure what binning lost, and are not a confidence interval.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sketch([0, 1, 0, 1], [0, 1, 2, 3], max_bins=2).auc_bounds()
+        (0.25, 0.75)
+        """
+        table = self.to_sweep()
+        if reason := absent_class(table.positives, table.negatives):
+            return undefined("AUC", reason), math.nan
+        mixed = self._strictest != self._most_lenient
+        positives, negatives = self._positives[mixed], self._negatives[mixed]
+        if self._positives.dtype.kind == "f":
+            unknown = np.sum(positives / table.positives * (negatives / table.negatives))
+            margin = Fraction(unknown / 2 + (0 if self.exact else _WEIGHT_ROUNDING))
+        else:
+            unknown = np.sum(positives.astype(object) * negatives.astype(object))
+            margin = Fraction(int(unknown), 2 * int(table.positives * table.negatives))
+        middle = area_under(table._tp, table._fp)
+        return max(float(middle - margin), 0.0), min(float(middle + margin), 1.0)
+
+    def to_sweep(self) -> Sweep:
+        """Return a table with a row for each bin: a true point of the ROC curve, and its threshold.
+
+        If the sketch is not `exact`, the table lacks the other points, its areas are approximate,
+        and ``+`` and DeLong's interval refuse it.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sketch([0, 1, 0, 1], [0, 1, 2, 3], max_bins=2).to_sweep().thresholds
+        array([2, 0])
+        """
+        tp, fp = cumulative(self._positives), cumulative(self._negatives)
+        return Sweep._of(self._most_lenient, tp, fp, self.direction, self.exact)
+
+    @classmethod
+    def _from_bins(
+        cls, bins: Bins, dtype: np.dtype[Any], max_bins: int, direction: Direction
+    ) -> Self:
+        scores = binning_type(dtype, direction)
+        ends = (scores.to_scores(keys.copy()) for keys in (bins.low, bins.high))
+        return cls._of(*ends, bins.positives, bins.negatives, bins.shift, max_bins, direction)
+
+    def _plus(self, other: Self) -> Self:
+        addition.require_same_direction(self.direction, other.direction)
+        parts = self, other
+        counts = addition.count_type(sum(part.positives + part.negatives for part in parts))
+        ends = addition.in_common_type(
+            *(np.concatenate([part._strictest, part._most_lenient]) for part in parts)
+        )
+        scores = binning_type(ends[0].dtype, self.direction)
+        bins = []
+        for part, own_ends in zip(parts, ends, strict=True):
+            if (
+                not part.exact
+                and binning_type(part._strictest.dtype, self.direction)[2:] != scores[2:]
+            ):
+                raise InputError(
+                    f"A coarsened sketch of {part._strictest.dtype} scores has other bins than one "
+                    f"of {scores.dtype}. Convert the scores of all shards to one type first."
+                )
+            low, high = np.split(scores.to_keys(own_ends), 2)
+            positives, negatives = np.array([part._positives, part._negatives], counts)
+            bins.append(Bins(part._shift, low, high, positives, negatives))
+        max_bins = min(self.max_bins, other.max_bins)
+        return self._from_bins(combine_bins(bins, max_bins), scores.dtype, max_bins, self.direction)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Sketch of {len(self._positives):,} bins: positives={self.positives}, "
+            f"negatives={self.negatives}, direction={self.direction!r}, exact={self.exact}>"
+        )
+
+
+def binning_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
+    """Return the keys to bin by: 64 bits wide, so that narrow and wide scores share their bins."""
+    own = score_type(dtype, direction)
+    wide = np.dtype(np.float64) if dtype.kind == "f" else np.promote_types(own.carrier, np.int64)
+    return (
+        own if own.carrier.itemsize == 8 else score_type(wide, direction)._replace(dtype=own.dtype)
+    )
+
+
+def sketch(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    max_bins: int = 65536,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Sketch:
+    """Summarise scored rows in constant memory.
+
+    The sketch is exact until the distinct scores outnumber `max_bins`. Then it drops the fewest
+    low bits of each score that make them fit. The bins depend on the set of scores alone, so
+    sketches of shards add up to the sketch of all rows.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`.
+    max_bins : int
+        At least 2. A bin takes at most 32 bytes.
+
+    Returns
+    -------
+    Sketch
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.sketch([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).auc_bounds()
+    (0.75, 0.75)
+    """
+    max_bins = whole_number("max_bins", max_bins, least=2)
+    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
+    scores = rows.scores._replace(type=binning_type(rows.scores.type.dtype, direction))
+    bins = count_coarsely(rows._replace(scores=scores), max_bins)
+    return Sketch._from_bins(bins, scores.type.dtype, max_bins, direction)
