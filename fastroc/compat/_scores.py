@@ -1,0 +1,202 @@
+"""The metrics that take scores."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastroc._engine.ranking import auc_of, recall_steps
+from fastroc._engine.rows import Rows, read_rows
+from fastroc._engine.tables import order_rows
+from fastroc._engine.threads import Team
+from fastroc._kernels.areas import mean_precision
+from fastroc._metrics.scored import sweep_rows
+from fastroc.compat._handover import (
+    index_of,
+    or_sklearn,
+    read_classes,
+    read_numbers,
+    read_weights,
+    require,
+    require_option,
+    require_switch,
+)
+
+_Curve = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+_AVERAGES = None, "micro", "macro", "samples", "weighted"
+_GREATER = object()
+"""As a positive label: whichever of the two sorts last."""
+
+
+def _read(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> tuple[Rows, int]:
+    """Return rows that have both classes, and the number of positives."""
+    (labels,), classes = read_classes(y_true)
+    if pos_label is None:
+        require(classes in ([0, 1], [-1, 1]), "These labels need a pos_label.")
+        pos_label = 1
+    pos_label = classes[1 if pos_label is _GREATER else index_of(pos_label, classes)]
+    weights = read_weights(sample_weight)
+    rows = read_rows(labels, read_numbers(y_score), weights, pos_label, "higher", "raise")
+    positives = rows.count_positives()
+    require(0 < positives < rows.size, "Only one class has any weight.")
+    return rows, positives
+
+
+def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> _Curve:
+    """Return the false and true positives at each distinct score, and those scores."""
+    rows, _ = _read(y_true, y_score, pos_label, sample_weight)
+    if rows.weights is None:
+        table = sweep_rows(rows)
+        return table.fp, table.tp, table.thresholds
+    # Which points scikit-learn drops depends on how its sums round, so these are plain sums too.
+    keys, order, _ = order_rows(rows, Team(rows.size))
+    last_of_tie = np.append(np.diff(keys[: rows.size]) != 0, True)
+    weights, positive = rows.weights[order], rows.positive[order] != 0
+    fp, tp = (np.cumsum(weights * own)[last_of_tie] for own in (~positive, positive))
+    return fp, tp, rows.scores.type.to_scores(keys[: rows.size][last_of_tie])
+
+
+def _from_origin(fp: NDArray[Any], tp: NDArray[Any], thresholds: NDArray[Any]) -> _Curve:
+    with_infinity = np.concatenate([[np.inf], thresholds], dtype=np.float64)
+    return np.concatenate([[0.0], fp]), np.concatenate([[0.0], tp]), with_infinity
+
+
+def _keep_inner(curve: _Curve, inner: NDArray[np.bool_]) -> _Curve:
+    """Keep both ends of a curve, and the marked points between them."""
+    kept = np.ones(len(curve[0]), bool)
+    kept[1:-1] = inner
+    return curve[0][kept], curve[1][kept], curve[2][kept]
+
+
+def _without_level_stretches(
+    fp: NDArray[Any], tp: NDArray[Any], thresholds: NDArray[Any]
+) -> _Curve:
+    return _keep_inner((fp, tp, thresholds), tp[:-2] != tp[2:])
+
+
+@or_sklearn
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    sample_weight: ArrayLike | None = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: ArrayLike | None = None,
+) -> Any:
+    """Return the area under the ROC curve, as `sklearn.metrics.roc_auc_score` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import roc_auc_score
+    >>> roc_auc_score(["no", "no", "yes", "yes"], [1, 3, 2, 4])
+    0.75
+    """
+    require_option(average, *_AVERAGES)
+    require_option(multi_class, "raise", "ovr", "ovo")
+    require(labels is None or np.ndim(labels) == 1, "labels is not a list.")
+    require(max_fpr is None or isinstance(max_fpr, int | float), "max_fpr is not a float.")
+    rows, positives = _read(y_true, y_score, _GREATER, sample_weight)
+    if max_fpr is None or max_fpr == 1:
+        return auc_of(rows, positives)
+    return sweep_rows(rows).partial_auc(fpr=(0, max_fpr), standardize=True)
+
+
+@or_sklearn
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = 1,
+    sample_weight: ArrayLike | None = None,
+) -> Any:
+    """Return the average precision, as `sklearn.metrics.average_precision_score` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import average_precision_score
+    >>> average_precision_score([1, 0, 0, 1], [4, 3, 2, 1])
+    0.75
+    """
+    require_option(average, *_AVERAGES)
+    require(pos_label is not None, "pos_label is None.")
+    return mean_precision(*recall_steps(*_read(y_true, y_score, pos_label, sample_weight)))
+
+
+@or_sklearn
+def roc_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = True,
+) -> _Curve:
+    """Return ``(fpr, tpr, thresholds)``, as `sklearn.metrics.roc_curve` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import roc_curve
+    >>> roc_curve([0, 1], [0.2, 0.8])
+    (array([0., 0., 1.]), array([0., 1., 1.]), array([inf, 0.8, 0.2]))
+    """
+    require_switch(drop_intermediate)
+    curve = _counts(y_true, y_score, pos_label, sample_weight)
+    if drop_intermediate:
+        fp_steps, tp_steps = np.diff(curve[0]), np.diff(curve[1])
+        curve = _keep_inner(
+            curve, (fp_steps[1:] != fp_steps[:-1]) | (tp_steps[1:] != tp_steps[:-1])
+        )
+    fp, tp, thresholds = _from_origin(*curve)
+    return fp / fp[-1], tp / tp[-1], thresholds
+
+
+@or_sklearn
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> _Curve:
+    """Return ``(precision, recall, thresholds)``, as `sklearn.metrics.precision_recall_curve` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import precision_recall_curve
+    >>> precision_recall_curve([0, 1], [0.2, 0.8])
+    (array([0.5, 1. , 1. ]), array([1., 1., 0.]), array([0.2, 0.8]))
+    """
+    require_switch(drop_intermediate)
+    curve = _counts(y_true, y_score, pos_label, sample_weight)
+    if drop_intermediate:
+        curve = _without_level_stretches(*curve)
+    fp, tp, thresholds = (values[::-1] for values in curve)
+    return np.append(tp / (tp + fp), 1.0), np.append(tp / tp[0], 0.0), thresholds.copy()
+
+
+@or_sklearn
+def det_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> _Curve:
+    """Return ``(fpr, fnr, thresholds)``, as `sklearn.metrics.det_curve` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import det_curve
+    >>> det_curve([0, 0, 1, 1], [1, 3, 2, 4])
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([2., 3., 4.]))
+    """
+    require_switch(drop_intermediate)
+    curve = _from_origin(*_counts(y_true, y_score, pos_label, sample_weight))
+    fp, tp, thresholds = _without_level_stretches(*curve) if drop_intermediate else curve
+    # From the first point without a miss, back to the last one without a false alarm.
+    shown = np.arange(np.argmax(tp == tp[-1]), np.argmax(fp > 0) - 2, -1)
+    return fp[shown] / fp[-1], (tp[-1] - tp[shown]) / tp[-1], thresholds[shown]

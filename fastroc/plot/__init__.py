@@ -1,0 +1,8 @@
+"""Pictures of curves, costs and confusion counts. They need the extra ``plot``."""
+
+try:
+    from fastroc.plot._figures import confusion, cost, precision_recall, roc
+except ModuleNotFoundError as error:
+    raise ImportError("fastroc.plot needs matplotlib: pip install matplotlib") from error
+
+__all__ = ["confusion", "cost", "precision_recall", "roc"]
