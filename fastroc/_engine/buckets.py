@@ -9,7 +9,7 @@ from fastroc._engine.rows import Rows
 from fastroc._engine.threads import Scratch
 from fastroc._kernels.partition import assign_buckets
 from fastroc._kernels.ranks import LAST_KEY
-from fastroc._kernels.types import Grid, Indices, Keys, Slots
+from fastroc._kernels.types import Floats, Grid, Indices, Keys, Slots
 
 SAMPLE_SIZE = 4096
 """A few keys for each bucket. Buckets need to be only roughly equal."""
@@ -43,19 +43,24 @@ class Buckets(NamedTuple):
 
 def draw_sample(rows: Rows, favoured: bool | None = None) -> Keys:
     """Return the sorted keys of some scattered rows, with extra ones of a `favoured` class."""
-    probes = (_scattered_fractions() * rows.size).astype(np.int64)
+    probes = sampled_rows(rows.size)
     chosen = probes[:SAMPLE_SIZE]
     if favoured is not None:
         others = probes[SAMPLE_SIZE:]
-        extra: Indices = others[(rows.positive[others] != 0) == favoured]
+        extra = others[(rows.positive[others] != 0) == favoured]
         chosen = np.concatenate([chosen, extra[:SAMPLE_SIZE]])
     keys = rows.scores.encode(rows.scores.bits(chosen), np.empty(len(chosen), np.int64))
     keys.sort()
     return keys
 
 
+def sampled_rows(row_count: int) -> Indices:
+    """Return the rows that a sample may look at."""
+    return (_scattered_fractions() * row_count).astype(np.int64)
+
+
 @functools.cache
-def _scattered_fractions() -> np.typing.NDArray[np.float64]:
+def _scattered_fractions() -> Floats:
     # Random, so that no period in the rows can resonate with it. Fixed, so that sums repeat.
     return np.random.default_rng(0).random(SAMPLE_SIZE + RARE_CLASS_PROBES)
 

@@ -45,6 +45,12 @@ class Comparison(Built):
         The difference over its standard error.
     p_value : float
         Two-sided, from the normal distribution.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.compare_auc([0, 0, 1, 1], [1, 3, 2, 4], [10, 30, 20, 40]).p_value
+    1.0
     """
 
     auc_a: float

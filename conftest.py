@@ -1,0 +1,5 @@
+"""Settings that the tests and the docstrings' examples share."""
+
+import os
+
+os.environ["MPLBACKEND"] = "agg"

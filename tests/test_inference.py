@@ -1,0 +1,188 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy import stats
+
+import fastroc
+from fastroc import InputError, Sweep, UndefinedMetricWarning
+from tests import oracles
+from tests.distributions import standard
+from tests.strategies import column, scored, scores_for
+
+quietly = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
+
+
+@quietly
+@given(scored(weighted=False, least=2, max_rows=40), st.booleans(), st.data())
+def test_variances_equal_the_exact_formula(route, rows, clustered, data):
+    labels, a, _ = rows
+    b = data.draw(scores_for(len(labels)))
+    clusters = data.draw(column(st.integers(0, 5), len(labels))) if clustered else None
+    keys = clusters.tolist() if clustered else range(len(labels))
+    assume(all(len(set(np.array(keys)[labels == own])) > 1 for own in (True, False)))
+    first, second = oracles.placements(labels, a), oracles.placements(labels, b)
+    interval = fastroc.auc_interval(labels, a, clusters=clusters)
+    assert interval.estimate == float(oracles.auc(labels, a))
+    assert 0 <= interval.low <= interval.estimate <= interval.high <= 1
+    expected = oracles.clustered_variance(labels, first, keys)
+    assert interval.standard_error**2 == pytest.approx(float(expected), abs=1e-14)
+    difference = fastroc.compare_auc(labels, a, b, clusters=clusters).difference
+    assert difference.estimate == float(oracles.auc(labels, a) - oracles.auc(labels, b))
+    gaps = [x - y for x, y in zip(first, second, strict=True)]
+    expected = oracles.clustered_variance(labels, gaps, keys)
+    assert difference.standard_error**2 == pytest.approx(float(expected), abs=1e-14)
+
+
+def test_a_paired_test_of_many_rows_matches_midranks():
+    labels, a = standard(400_000)
+    b = (a + np.random.default_rng(1).normal(0, 0.004, len(a))).round(3)
+    variance = 0
+    for own in (labels, ~labels):
+        beaten = [stats.rankdata(s)[own] - stats.rankdata(s[own]) for s in (a, b)]
+        variance += np.var((beaten[0] - beaten[1]) / (~own).sum(), ddof=1) / own.sum()
+    result = fastroc.compare_auc(labels, a, b, level=0.9)
+    assert result.difference.standard_error == pytest.approx(math.sqrt(variance), rel=1e-10)
+    bounds = stats.norm.interval(0.9, result.auc_a - result.auc_b, math.sqrt(variance))
+    assert (result.difference.low, result.difference.high) == pytest.approx(bounds, rel=1e-9)
+
+
+def test_a_tiny_p_value_keeps_its_precision():
+    labels, scores = standard(5000)
+    result = fastroc.compare_auc(labels, scores, np.arange(5000))
+    assert 0 < result.p_value < 1e-80
+    assert result.p_value == pytest.approx(2 * stats.norm.sf(abs(result.z)), rel=1e-11, abs=0)
+
+
+def test_clusters_restore_the_coverage_that_correlation_takes():
+    rng = np.random.default_rng(0)
+    clusters = np.repeat(np.arange(100), 20)
+    truth = stats.norm.cdf(1 / math.sqrt(2 * 2))
+    covered = np.zeros(2)
+    for _ in range(1000):
+        labels = rng.random(2000) < np.repeat(rng.choice([0.05, 0.8], 100, p=[0.6, 0.4]), 20)
+        scores = labels + np.repeat(rng.standard_normal(100), 20) + rng.standard_normal(2000)
+        intervals = [fastroc.auc_interval(labels, scores, clusters=c) for c in (clusters, None)]
+        covered += [interval.low <= truth <= interval.high for interval in intervals]
+    assert 920 <= covered[0] <= 975
+    assert covered[1] < 800
+
+
+Y, S = [0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]
+METHODS = {
+    "interval": fastroc.auc_interval,
+    "comparison": lambda y, s, **o: fastroc.compare_auc(y, s, np.zeros(len(s)), **o).difference,
+    "bootstrap": lambda y, s, **o: fastroc.bootstrap(y, s, Sweep.auc, rng=0, n_resamples=50, **o),
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("labels", "clusters", "message"),
+    [
+        ([0] * 6, None, "no positives"),
+        ([0] * 6, S, "no positives"),
+        ([0] * 5 + [1], None, "at least two positives"),
+        (Y, [1] * 6, "at least two of each"),
+        (Y, [1, 2, 3, 4, 4, 4], "at least two of each"),
+    ],
+)
+def test_too_little_data_gives_nan_and_one_warning(method, labels, clusters, message):
+    with pytest.warns(UndefinedMetricWarning, match=message) as caught:
+        interval = METHODS[method](labels, S, clusters=clusters)
+    assert np.isnan([interval.low, interval.high, interval.standard_error]).all()
+    assert math.isnan(interval.estimate) == (1 not in labels)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_few_clusters_and_perfect_separation_bring_warnings(method):
+    labels, scores = standard(500, 0.5)
+    with pytest.warns(UndefinedMetricWarning, match="too narrow: positives lie in 19 clusters"):
+        METHODS[method](labels, scores, clusters=np.arange(500) % 19)
+    METHODS[method](labels, scores, clusters=np.arange(500) % 20)
+    with pytest.warns(UndefinedMetricWarning, match="zero width"):
+        interval = METHODS[method](Y, Y)
+    assert interval.low == interval.high
+
+
+def test_identical_models_do_not_differ():
+    result = fastroc.compare_auc(Y, S, np.exp(S))
+    assert (result.difference.estimate, result.z, result.p_value) == (0, 0, 1)
+
+
+def test_a_paired_comparison_omits_a_row_for_both_models():
+    other = [4, 2, 5, 3, 1, 6]
+    found = fastroc.compare_auc([*Y, 1, 0], [*S, np.nan, 9], [*other, 0, None], nan_policy="omit")
+    assert found == fastroc.compare_auc(Y, S, other)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_bootstrap_agrees_with_the_closed_form_on_any_threads(clustered):
+    labels, scores = standard(5000, 0.3)
+    clusters = np.arange(5000) // 25 if clustered else None
+    scores = scores + np.repeat(np.random.default_rng(0).normal(0, 0.2, 200), 25)
+    results = []
+    for count in (1, 3):
+        with fastroc.threads(count):
+            results.append(fastroc.bootstrap(labels, scores, Sweep.auc, clusters=clusters, rng=7))
+    assert results[0] == results[1]
+    assert results[0] != fastroc.bootstrap(labels, scores, Sweep.auc, clusters=clusters, rng=8)
+    expected = fastroc.auc_interval(labels, scores, clusters=clusters)
+    assert results[0].estimate == expected.estimate
+    assert results[0].standard_error == pytest.approx(expected.standard_error, rel=0.1)
+    bounds = pytest.approx((expected.low, expected.high), abs=expected.standard_error / 2)
+    assert (results[0].low, results[0].high) == bounds
+
+
+def test_a_resample_is_a_true_sweep_with_the_same_class_sizes():
+    labels, scores = standard(200, 0.3)
+    seen = []
+    fastroc.bootstrap(
+        labels,
+        scores,
+        lambda t: seen.append(t) or t.auc(),
+        n_resamples=20,
+        direction="lower",
+        rng=0,
+    )
+    for table in seen:
+        assert (table.positives, table.negatives) == (labels.sum(), (~labels).sum())
+        drawn = [
+            np.repeat(table.thresholds, np.diff(own, prepend=0)) for own in (table.tp, table.fp)
+        ]
+        assert set(drawn[0]) <= set(scores[labels])
+        assert set(drawn[1]) <= set(scores[~labels])
+        again = np.arange(200) < len(drawn[0]), np.concatenate(drawn)
+        assert table == fastroc.sweep(*again, direction="lower")
+
+
+def test_a_bootstrap_counts_its_undefined_resamples():
+    labels, scores = standard(200, 0.3)
+    values = iter([0.5, *[np.nan] * 3, *range(7)])
+    with pytest.warns(UndefinedMetricWarning, match="undefined in 3 of 10 resamples"):
+        interval = fastroc.bootstrap(
+            labels, scores, lambda _: next(values), n_resamples=10, level=0.5
+        )
+    assert (interval.low, interval.high, interval.n_undefined) == (1.5, 4.5, 3)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fastroc.auc_interval(Y, S, level=95), "percentage"),
+        (lambda: fastroc.sweep(Y, S, sample_weight=S).auc_interval(), "weighted Sweep"),
+        (lambda: fastroc.sketch(Y, S, max_bins=2).to_sweep().auc_interval(), "exact Sweep"),
+        (lambda: fastroc.compare_sweeps(fastroc.sweep(Y, S), S), "b is a list"),
+        (lambda: fastroc.bootstrap(Y, S, "auc"), "must be a function"),
+        (lambda: fastroc.bootstrap(Y, S, Sweep.roc), "must return one number"),
+        (lambda: fastroc.bootstrap(Y, S, Sweep.auc, n_resamples=0), "n_resamples"),
+        (lambda: fastroc.bootstrap(Y, S, Sweep.auc, rng="x"), "rng must be"),
+        (lambda: fastroc.compare_auc(Y, S, S[:2]), "score_b has 2"),
+    ],
+)
+def test_bad_requests_are_explained(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
