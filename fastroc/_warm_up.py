@@ -29,6 +29,7 @@ def warm_up() -> None:
     labels, groups = scores % 3 == 0, scores % 4
     with silenced():
         for score_type in (np.float32, np.float64):
+            roc_auc(labels, scores.astype(score_type))
             roc_auc(labels[:8], scores[:8].astype(score_type))
             confusion(labels, scores.astype(score_type), threshold=1)
         for label_type in ("i1", "i2", "i4", "i8", "f4", "f8"):

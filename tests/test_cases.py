@@ -1,6 +1,6 @@
 """Faults that other ROC libraries have shown, each on a few rows and inside a million."""
 
-from fractions import Fraction as F
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -15,24 +15,42 @@ WITH_NAN = [0.1, nan, 0.5, 0.8, 0.3, 0.2]
 MASKED = np.ma.masked_values([0.1, -999.25, 0.5, 0.8, 0.3, 0.2], -999.25)
 TIE_AT_THE_TOP = [1, 0, 1, 0, 0], [0.9, 0.9, 0.5, 0.3, 0.1]
 CASES = {
-    "plain": (Y, S, {}, F(7, 9), F(29, 36)),
-    "ties across classes": ([1, 0] * 3, [0.7, 0.2, 0.2, 0.7, 0.9, 0.1], {}, F(7, 9), F(34, 45)),
-    "tie at the top": (*TIE_AT_THE_TOP, {}, F(3, 4), F(7, 12)),
-    "all tied": ([1, 0, 0, 1, 0], [0.3] * 5, {}, F(1, 2), F(2, 5)),
-    "signed zero": ([1, 0, 1, 0], [0.0, -0.0, 1, -1], {}, F(7, 8), F(5, 6)),
+    "plain": (Y, S, {}, Fraction(7, 9), Fraction(29, 36)),
+    "ties across classes": (
+        [1, 0] * 3,
+        [0.7, 0.2, 0.2, 0.7, 0.9, 0.1],
+        {},
+        Fraction(7, 9),
+        Fraction(34, 45),
+    ),
+    "tie at the top": (*TIE_AT_THE_TOP, {}, Fraction(3, 4), Fraction(7, 12)),
+    "all tied": ([1, 0, 0, 1, 0], [0.3] * 5, {}, Fraction(1, 2), Fraction(2, 5)),
+    "signed zero": ([1, 0, 1, 0], [0.0, -0.0, 1, -1], {}, Fraction(7, 8), Fraction(5, 6)),
     "no tolerance": ([0, 1, 0, 1], [1e-12, 3e-12, 2e-12, 4e-12], {}, 1, 1),
     "no hidden sigmoid": ([0, 1, 0, 1], [800, 802, 801, 803], {}, 1, 1),
-    "no automatic flip": ([1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4], {}, 0, F(5, 12)),
-    "infinite scores": (Y, [inf, inf, -inf, -inf, 0.5, 0.1], {}, F(5, 9), F(5, 9)),
-    "wide integers": ([0, 1, 0, 1], [2**60 + i for i in range(4)], {}, F(3, 4), F(5, 6)),
-    "NaN score": (Y, WITH_NAN, {"nan_policy": "omit"}, F(5, 6), F(5, 6)),
-    "masked null value": (Y, MASKED, {"nan_policy": "omit"}, F(5, 6), F(5, 6)),
+    "no automatic flip": ([1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4], {}, 0, Fraction(5, 12)),
+    "infinite scores": (Y, [inf, inf, -inf, -inf, 0.5, 0.1], {}, Fraction(5, 9), Fraction(5, 9)),
+    "wide integers": (
+        [0, 1, 0, 1],
+        [2**60 + i for i in range(4)],
+        {},
+        Fraction(3, 4),
+        Fraction(5, 6),
+    ),
+    "NaN score": (Y, WITH_NAN, {"nan_policy": "omit"}, Fraction(5, 6), Fraction(5, 6)),
+    "masked null value": (Y, MASKED, {"nan_policy": "omit"}, Fraction(5, 6), Fraction(5, 6)),
     "string labels": (["sick", "well"], [0.9, 0.1], {"pos_label": "sick"}, 1, 1),
-    "weights": (Y, S, {"sample_weight": [1, 2, 3, 0.5, 1, 2]}, F(4, 7), F(557, 1001)),
-    "zero weight on top": (Y, S, {"sample_weight": [1, 1, 1, 0, 1, 1]}, F(2, 3), F(7, 12)),
-    "huge weights": (Y, S, {"sample_weight": [1e200] * 6}, F(7, 9), F(29, 36)),
-    "tiny weights": (Y, S, {"sample_weight": [1e-200] * 6}, F(7, 9), F(29, 36)),
-    "subnormal weights": (Y, S, {"sample_weight": [5e-324] * 6}, F(7, 9), F(29, 36)),
+    "weights": (Y, S, {"sample_weight": [1, 2, 3, 0.5, 1, 2]}, Fraction(4, 7), Fraction(557, 1001)),
+    "zero weight on top": (
+        Y,
+        S,
+        {"sample_weight": [1, 1, 1, 0, 1, 1]},
+        Fraction(2, 3),
+        Fraction(7, 12),
+    ),
+    "huge weights": (Y, S, {"sample_weight": [1e200] * 6}, Fraction(7, 9), Fraction(29, 36)),
+    "tiny weights": (Y, S, {"sample_weight": [1e-200] * 6}, Fraction(7, 9), Fraction(29, 36)),
+    "subnormal weights": (Y, S, {"sample_weight": [5e-324] * 6}, Fraction(7, 9), Fraction(29, 36)),
     "rounding above 1": (
         [0, 1, 1, 0],
         [0.1, 0.8, 0.9, 0.2],

@@ -14,7 +14,7 @@ MARKERS = ["s100b", "ndka", "wfns"]
 
 @pytest.fixture
 def read(data_folder):
-    return lambda name: pd.read_csv(data_folder / f"{name}.csv", float_precision="round_trip")
+    return lambda name: pd.read_csv(data_folder / f"{name}.csv")
 
 
 def test_hanley_and_mcneils_ratings():

@@ -16,6 +16,7 @@ from fastroc._kernels.bins import (
     count_into_bins,
     fewest_bits,
 )
+from fastroc._kernels.intrinsics import LOOK_AHEAD
 from fastroc._kernels.ranks import LAST_KEY
 from fastroc._kernels.types import Counts, Keys
 
@@ -93,6 +94,7 @@ class _Table:
                 weights,
                 self.shift,
                 self._room,
+                scratch.take("slots", len(keys) + LOOK_AHEAD, np.uint32),
                 self._words,
                 self._counts,
             )

@@ -8,7 +8,7 @@ from fastroc._engine.columns import Column
 from fastroc._engine.partition import TASK_ROWS, all_rows, slot_tasks, sort_by_slot
 from fastroc._engine.rows import Rows
 from fastroc._engine.scores import Scores, read_scores
-from fastroc._engine.tables import locate_rows
+from fastroc._engine.tables import trace_rows
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._errors import InputError
 from fastroc._kernels.counts import bit_range
@@ -66,8 +66,9 @@ def _number(scores: Scores) -> Groups:
     low = min((low for low, _ in ranges), default=0)
     span = max((high for _, high in ranges), default=0) - low + 1
     if span > min(4 * size, 2**32):
-        table, places = locate_rows(rows)
-        return Groups(scores.type.to_scores(table.keys), (places >> 1).astype(np.uint32))
+        traced = trace_rows(rows)
+        codes = (traced.places() >> 1).astype(np.uint32)
+        return Groups(scores.type.to_scores(traced.table.keys), codes)
     codes, present = np.empty(size, np.uint32), np.zeros(span, np.uint8)
     team.map(
         lambda block, scratch: number_densely(

@@ -21,6 +21,8 @@ from fastroc._kernels.types import Indices, Keys, Slots, Tags
 
 BLOCK_ROWS = 1 << 16
 """About what the second-level cache holds, and enough to dwarf the Python calls for a block."""
+BLOCKS = 64
+"""Blocks grow up to fourfold, which saves calls, as long as so many remain for the threads."""
 ROWS_PER_RUN = 64
 """With many slots, blocks grow until a run is worth fetching."""
 TASK_ROWS = 1 << 17
@@ -82,7 +84,8 @@ def row_blocks(row_count: int, slot_count: int) -> list[slice]:
             f"One call ranks at most {MAX_ROWS:,} rows, not {row_count:,}. "
             "Summarise them in shards with sweep or sketch, and merge those."
         )
-    return blocks_of(row_count, max(BLOCK_ROWS, ROWS_PER_RUN * slot_count))
+    size = min(max(row_count // BLOCKS, BLOCK_ROWS), 4 * BLOCK_ROWS)
+    return blocks_of(row_count, max(size, ROWS_PER_RUN * slot_count))
 
 
 def all_rows(rows: Rows, slotting: Slotting | None, *, numbered: bool = False) -> Source:

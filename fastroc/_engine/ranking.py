@@ -87,7 +87,7 @@ def _rank_few_rows(rows: Rows, pivot_class: bool, pivot_count: int) -> int:
         score_type.coding,
         rows.positive,
         pivot_class,
-        np.empty(rows.size + 1, np.int64),
+        np.empty(rows.size, np.int64),
         np.empty(2 * pivot_count + PADDING, np.int64),
         np.empty(cells_needed(pivot_count), np.uint32),
         np.empty(pending_needed(pivot_count), np.uint32),
@@ -111,14 +111,11 @@ class _Ranking(NamedTuple):
         masks = [rows.positive[block] for block in blocks]
         positives = [int(np.count_nonzero(mask)) for mask in masks]
         negatives = [len(mask) - count for mask, count in zip(masks, positives, strict=True)]
-
-        def source(wanted: bool) -> Source:
-            read = functools.partial(rows.of_class, wanted)
-            tag_type = None if rows.weights is None else np.float64
-            return Source(blocks, positives if wanted else negatives, read, tag_type)
-
-        pivots = sort_by_slot(source(pivot_class), buckets, team)
-        return cls(pivots, source(not pivot_class), buckets, team)
+        few, many = (positives, negatives) if pivot_class else (negatives, positives)
+        tag_type = None if rows.weights is None else np.float64
+        pivots = Source(blocks, few, functools.partial(rows.only, pivot_class), tag_type)
+        others = Source(blocks, many, functools.partial(rows.without, pivot_class), tag_type)
+        return cls(sort_by_slot(pivots, buckets, team), others, buckets, team)
 
     def count_pairs(self, tally: Counts | None) -> int:
         """Return twice the pairs in which the pivot comes first."""

@@ -9,8 +9,8 @@ from fastroc._engine.labels import read_labels
 from fastroc._engine.scores import Scores, read_scores
 from fastroc._engine.threads import Scratch
 from fastroc._engine.weights import read_weighted
-from fastroc._kernels.keys import select, sign_weights
-from fastroc._kernels.types import Array, Floats, Keys, Mask, Tags
+from fastroc._kernels.keys import find_class, remove_rows, sign_weights, take_rows
+from fastroc._kernels.types import Array, Floats, Indices, Keys, Mask, Tags
 
 
 class Rows(NamedTuple):
@@ -50,16 +50,34 @@ class Rows(NamedTuple):
         sign_weights(positive, weights, tags)
         return tags
 
-    def of_class(self, wanted: bool, block: slice, scratch: Scratch) -> tuple[Keys, Floats | None]:
-        """Return the keys and the weights of one class within a block."""
-        positive = self.positive[block]
+    def only(self, label: bool, block: slice, scratch: Scratch) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of one class, in time for that class."""
+        found = self._find(label, block, scratch)
 
-        def chosen(name: str, values: Array) -> Array:
-            room = scratch.take(name, len(values) + 1, values.dtype)
-            return room[: select(values, positive, wanted, room)]
+        def taken(name: str, values: Array) -> Array:
+            room = scratch.take(name, len(found), values.dtype)
+            take_rows(values, found, room)
+            return room
 
-        keys = chosen("keys", self.keys(block, scratch))
-        return keys, None if self.weights is None else chosen("tags", self.weights[block])
+        bits = taken("bits", self.scores.bits(block))
+        keys = self.scores.encode(bits, scratch.take("keys", len(found), np.int64))
+        return keys, None if self.weights is None else taken("tags", self.weights[block])
+
+    def without(self, label: bool, block: slice, scratch: Scratch) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of the other class, in no order."""
+        found, keys = self._find(label, block, scratch), self.keys(block, scratch)
+        remove_rows(keys, found)
+        remaining = len(keys) - len(found)
+        if self.weights is None:
+            return keys[:remaining], None
+        weights = scratch.take("tags", len(keys), np.float64)
+        weights[:] = self.weights[block]
+        remove_rows(weights, found)
+        return keys[:remaining], weights[:remaining]
+
+    def _find(self, label: bool, block: slice, scratch: Scratch) -> Indices:
+        found = scratch.take("rows", block.stop - block.start, np.int64)
+        return found[: find_class(self.positive[block], label, found)]
 
 
 def read_rows(

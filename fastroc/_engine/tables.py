@@ -1,5 +1,6 @@
 """From rows to the table of cumulative counts at each distinct score."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastroc._engine.partition import TASK_ROWS, Segments, all_rows, slot_tasks,
 from fastroc._engine.rows import Rows
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._kernels.keys import sign_weights
-from fastroc._kernels.places import record_places
+from fastroc._kernels.places import add_placements, record_places
 from fastroc._kernels.tables import accumulate, accumulate_segments, merge_tables, total_segments
 from fastroc._kernels.types import Counts, Indices, Keys
 
@@ -42,12 +43,12 @@ def tabulate(rows: Rows) -> Table:
 
 def tabulate_ties(rows: Rows, sample: Keys, team: Team) -> Table | None:
     """Return the table by counting alone, if the sample suggests few scores and is right."""
-    repeats = np.unique(sample, return_counts=True)[1]
+    repeats = np.diff(np.flatnonzero(np.concatenate([[True], sample[1:] != sample[:-1], [True]])))
     once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
     expected = len(repeats) + once * (once - 1) // (2 * twice + 2)  # Chao's estimate.
     if expected > FEW_DISTINCT:
         return None
-    bins = count_distinct(rows, 4 * max(int(expected), 256), team)
+    bins = count_distinct(rows, 4 * max(int(expected), 1024), team)
     return bins and Table(bins.low, cumulative(bins.positives), cumulative(bins.negatives))
 
 
@@ -57,28 +58,53 @@ def order_rows(rows: Rows, team: Team) -> Segments:
     return sort_by_slot(all_rows(rows, buckets, numbered=True), buckets, team)
 
 
-def locate_rows(rows: Rows) -> tuple[Table, Indices]:
-    """Return the table of unweighted rows, and their places: twice the table row, plus label."""
+def trace_rows(rows: Rows) -> "Traced":
+    """Return the table of unweighted rows, with the way back to them."""
     team = Team(rows.size)
     keys, order, starts = order_rows(rows, team)
-    signs, places = np.empty(rows.size, np.int8), np.empty(rows.size, np.int64)
+    signs = np.empty(rows.size, np.int8)
     team.map(
         lambda block, _: sign_weights(rows.positive.take(order[block]), None, signs[block]),
         blocks_of(rows.size, TASK_ROWS),
     )
     segments = Segments(keys, signs, starts)
     first_row, before = _count_ahead(segments, team)
+    return Traced(_write_table(segments, first_row, before, team), segments, order, first_row, team)
 
-    def record(slots: slice, _: Scratch) -> None:
-        span = slice(starts[slots.start], starts[slots.stop - 1])
-        record_places(keys[span], signs[span], order[span], first_row[slots.start], places)
 
-    team.map(record, slot_tasks(starts))
-    return _write_table(segments, first_row, before, team), places
+class Traced(NamedTuple):
+    """A table, and the sorted rows behind it."""
+
+    table: Table
+    segments: Segments
+    order: Indices
+    first_row: Indices
+    team: Team
+
+    def places(self) -> Indices:
+        """Return each row's place: twice its row in the table, plus one for a positive."""
+        places = np.empty(len(self.order), np.int64)
+        self._walk(record_places, places)
+        return places
+
+    def add_placements(self, factor: int, wins: Indices) -> None:
+        """Add `factor` times twice the rightly ordered pairs that each row is in."""
+        self._walk(add_placements, self.table.tp, self.table.fp, factor, wins)
+
+    def _walk(self, visit: Callable[..., None], *arguments: object) -> None:
+        keys, signs, starts = self.segments
+
+        def walk(slots: slice, _: Scratch) -> None:
+            span = slice(starts[slots.start], starts[slots.stop - 1])
+            visit(
+                keys[span], signs[span], self.order[span], self.first_row[slots.start], *arguments
+            )
+
+        self.team.map(walk, slot_tasks(starts))
 
 
 def _count_ahead(segments: Segments, team: Team) -> tuple[Indices, Counts]:
-    """Return the distinct keys ahead of each segment and the end, and the totals of each class."""
+    """Return the distinct keys and the rows of each class ahead of each segment and the end."""
     keys, tags, starts = segments
     distinct = np.empty(len(starts) - 1, np.int64)
     before = np.zeros((len(starts), 2), np.result_type(tags, np.int64))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastroc._engine.arguments import Direction, NanPolicy, whole_number
 from fastroc._engine.groups import Groups
 from fastroc._engine.rows import Rows
-from fastroc._engine.tables import locate_rows
+from fastroc._engine.tables import trace_rows
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._errors import InputError, silenced, warn
 from fastroc._inference.samples import count_clusters, read_sample
@@ -121,7 +121,8 @@ class _Resampler:
     """Rows that were ordered once, so that a resample only has to count them."""
 
     def __init__(self, rows: Rows, clusters: Groups | None) -> None:
-        (self._keys, tp, fp), self._places = locate_rows(rows)
+        traced = trace_rows(rows)
+        (self._keys, tp, fp), self._places = traced.table, traced.places()
         self._scores, self._clusters = rows.scores.type, clusters
         self.whole = self._sweep(self._keys.copy(), tp, fp)
         self._strata = [self._places[self._places & 1 == label] for label in (0, 1)]

@@ -10,13 +10,11 @@ from numpy.typing import ArrayLike
 from fastroc._engine.arguments import Direction, NanPolicy
 from fastroc._engine.curves import area_under
 from fastroc._engine.groups import Groups
-from fastroc._engine.partition import TASK_ROWS
 from fastroc._engine.rows import Rows
-from fastroc._engine.tables import locate_rows
-from fastroc._engine.threads import Team, blocks_of
+from fastroc._engine.tables import trace_rows
 from fastroc._errors import InputError
 from fastroc._inference.samples import count_clusters, read_sample
-from fastroc._kernels.places import add_placements, sum_deviations
+from fastroc._kernels.places import sum_deviations
 from fastroc._kernels.types import Indices
 from fastroc._metrics.interval import (
     Interval,
@@ -105,7 +103,7 @@ def auc_interval(
     )
     if groups is None or rows.count_positives() in (0, rows.size):
         return sweep_rows(rows).auc_interval(level)
-    wins = np.zeros(rows.size, np.int64)
+    wins = np.full(rows.size, 0)
     auc = float(_add_wins(rows, 1, wins))
     return interval_of_auc(auc, _variance(wins, auc, rows, groups), level)
 
@@ -150,7 +148,7 @@ def compare_auc(
     if positives in (0, a.size):
         too_few_rows(positives, a.size - positives)
         return _comparison(math.nan, math.nan, math.nan, math.nan, level)
-    wins = np.zeros(a.size, np.int64)
+    wins = np.full(a.size, 0)
     auc_a, auc_b = _add_wins(a, 1, wins), _add_wins(b, -1, wins)
     difference = float(auc_a - auc_b)
     variance = _variance(wins, difference, a, groups)
@@ -193,12 +191,9 @@ def compare_sweeps(a: Sweep, b: Sweep, *, level: float = 0.95) -> Comparison:
 
 def _add_wins(rows: Rows, sign: int, wins: Indices) -> Fraction:
     """Add each row's placement, in half pairs, and return the AUC."""
-    (_, tp, fp), places = locate_rows(rows)
-    Team(rows.size).map(
-        lambda block, _: add_placements(places[block], tp, fp, sign, wins[block]),
-        blocks_of(rows.size, TASK_ROWS),
-    )
-    return area_under(tp, fp)
+    traced = trace_rows(rows)
+    traced.add_placements(sign, wins)
+    return area_under(traced.table.tp, traced.table.fp)
 
 
 def _variance(wins: Indices, mean: float, rows: Rows, clusters: Groups | None) -> float:

@@ -7,6 +7,9 @@ from fastroc._kernels.intrinsics import wide_product
 from fastroc._kernels.sums import add
 from fastroc._kernels.types import Counts, Floats, Number
 
+_TINY_WEIGHT_SCALE = 2.0**900
+"""Lifts weights that add up to less than 1, so that no product with them underflows."""
+
 
 @kernel
 def count_pairs(tp: Counts, fp: Counts) -> tuple[Number, Number]:
@@ -40,10 +43,10 @@ def weighted_area(tp: Floats, fp: Floats) -> float:
 def mean_precision(tp: Counts, fp: Counts) -> float:
     """Return the precision at each step in recall, averaged by the size of the step."""
     area = area_error = width = width_error = 0.0
-    positives = tp[len(tp) - 1]
+    scale = 1.0 if tp[len(tp) - 1] >= 1 else _TINY_WEIGHT_SCALE
     for i in range(1, len(tp)):
         if tp[i] > tp[i - 1]:
-            step = (tp[i] - tp[i - 1]) / positives
+            step = (tp[i] - tp[i - 1]) * scale
             area, area_error = add(area, area_error, step * (tp[i] / (tp[i] + fp[i])))
             width, width_error = add(width, width_error, step)
     return min((area + area_error) / (width + width_error), 1.0)

@@ -8,9 +8,9 @@ memory, so that a row touches one cache line. An empty slot's least key is above
 import numpy as np
 
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.intrinsics import bit_length
+from fastroc._kernels.intrinsics import LOOK_AHEAD, bit_length, prefetch
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Floats, Keys, Mask, Number, Out
+from fastroc._kernels.types import Counts, Floats, Keys, Mask, Number, Out, Slots
 
 LOW, HIGH, NEGATIVES, POSITIVES = range(4)
 ERRORS = 2
@@ -22,9 +22,14 @@ _MAX_PROBES = 128
 
 
 @kernel
-def _find_slot(key: int, shift: int, ranges: Keys, hash_shift: int) -> Number:
+def _home_slot(key: int, shift: int, hash_shift: int) -> Number:
+    return (np.uint64(key >> shift) * np.uint64(_GOLDEN_RATIO)) >> np.uint64(hash_shift)
+
+
+@kernel
+def _find_slot(key: int, shift: int, home: Number, ranges: Keys) -> Number:
     """Return the slot of the key's bin, or an empty one for it, or -1."""
-    slot = np.int64((np.uint64(key >> shift) * np.uint64(_GOLDEN_RATIO)) >> np.uint64(hash_shift))
+    slot = np.int64(home)
     for probe in range(_MAX_PROBES):
         low, high = ranges[np.uint64(slot), LOW], ranges[np.uint64(slot), HIGH]
         if low >> shift == key >> shift or low > high:
@@ -40,27 +45,31 @@ def count_into_bins(
     weights: Floats | None,
     shift: int,
     room: int,
+    homes: Out[Slots],
     ranges: Out[Keys],
     counts: Out[Counts],
 ) -> tuple[int, int]:
     """Count rows until one needs a new bin and there is no `room`. Return rows done and room left.
 
-    The number of slots is a power of two.
+    The number of slots is a power of two. `homes` has room for the keys and `LOOK_AHEAD` more.
     """
-    shift &= 63
-    hash_shift = (65 - bit_length(len(ranges))) & 63
+    hash_shift = 65 - bit_length(len(ranges))
     for i in range(len(keys)):
-        key = keys[i]
-        found = _find_slot(key, shift, ranges, hash_shift)
-        if found < 0:
-            return i, room
-        slot = np.uint64(found)
-        low, high = ranges[slot, LOW], ranges[slot, HIGH]
-        if low > high:
-            if room == 0:
+        homes[i] = _home_slot(keys[i], shift, hash_shift)
+    for i in range(len(keys)):
+        prefetch(ranges, homes[i + LOOK_AHEAD] * ranges.shape[1])
+        key, slot = keys[i], np.uint64(homes[i])
+        if not ranges[slot, LOW] <= key <= ranges[slot, HIGH]:
+            found = _find_slot(key, shift, slot, ranges)
+            if found < 0:
                 return i, room
-            room -= 1
-        ranges[slot, LOW], ranges[slot, HIGH] = min(low, key), max(high, key)
+            slot = np.uint64(found)
+            low, high = ranges[slot, LOW], ranges[slot, HIGH]
+            if low > high:
+                if room == 0:
+                    return i, room
+                room -= 1
+            ranges[slot, LOW], ranges[slot, HIGH] = min(low, key), max(high, key)
         word = NEGATIVES + (positive[i] != 0)
         if weights is None:
             counts[slot, word] += 1

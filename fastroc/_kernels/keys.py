@@ -3,7 +3,22 @@
 import numpy as np
 
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.types import Array, Bits, Coding, Floats, Keys, Mask, Number, Out, Tags
+from fastroc._kernels.intrinsics import bit_length, pack_mask, prefetch
+from fastroc._kernels.types import (
+    Array,
+    Bits,
+    Coding,
+    Floats,
+    Indices,
+    Keys,
+    Mask,
+    Number,
+    Out,
+    Tags,
+)
+
+_STREAM_AHEAD = 512
+"""Rows ahead to ask for, where gaps between the rows hide from the processor that they rise."""
 
 
 @kernel
@@ -54,13 +69,38 @@ def match_labels(labels: Array, positive: Number, negative: Number, mask: Out[Ma
 
 
 @kernel
-def select(values: Array, mask: Mask, wanted: bool, chosen: Out[Array]) -> int:
-    """Copy the values of one class and return how many. `chosen` needs room for one more."""
-    count = np.uint64(0)
-    for i in range(len(values)):
-        chosen[count] = values[i]
-        count += np.uint64((mask[i] != 0) == wanted)
+def find_class(positive: Mask, wanted: bool, rows: Out[Indices]) -> int:
+    """Write the rows of one class in order, and return how many there are.
+
+    It packs 64 labels into a word and visits the set bits, so a rare class costs little.
+    """
+    count, one, in_words = np.uint64(0), np.uint64(1), len(positive) & ~63
+    for start in range(0, in_words, 64):
+        word = pack_mask(positive, start) if wanted else ~pack_mask(positive, start)
+        while word:
+            rest = word & (word - one)
+            rows[count] = start + bit_length(word ^ rest) - 1
+            word, count = rest, count + one
+    for row in range(in_words, len(positive)):
+        if (positive[row] != 0) == wanted:
+            rows[count] = row
+            count += one
     return int(np.int64(count))
+
+
+@kernel
+def take_rows(values: Array, rows: Indices, taken: Out[Array]) -> None:
+    """Copy the values of some rows."""
+    for i in range(len(rows)):
+        prefetch(values, rows[i] + _STREAM_AHEAD)
+        taken[i] = values[np.uint64(rows[i])]
+
+
+@kernel
+def remove_rows(values: Out[Array], rows: Indices) -> None:
+    """Fill the places of `rows`, which are in order, with values from the end."""
+    for i in range(1, len(rows) + 1):
+        values[np.uint64(rows[np.uint64(len(rows) - i)])] = values[np.uint64(len(values) - i)]
 
 
 @kernel

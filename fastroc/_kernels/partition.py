@@ -2,7 +2,11 @@
 
 from fastroc._kernels.cells import nearest_cell
 from fastroc._kernels.compiler import kernel
+from fastroc._kernels.intrinsics import prefetch
 from fastroc._kernels.types import Grid, Keys, Out, Slots, Tags
+
+_KEYS_PER_LINE = 8
+"""The processor cannot follow hundreds of runs, so each asks for its next cache line itself."""
 
 
 @kernel
@@ -51,5 +55,7 @@ def scatter(
         place = cursors[slot]
         cursors[slot] = place + 1
         placed_keys[place] = keys[i]
+        prefetch(placed_keys, place + _KEYS_PER_LINE)
         if tags is not None and placed_tags is not None:
             placed_tags[place] = tags[i]
+            prefetch(placed_tags, place + _KEYS_PER_LINE)

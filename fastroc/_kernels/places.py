@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastroc._kernels.compiler import kernel
+from fastroc._kernels.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._kernels.sums import add
 from fastroc._kernels.types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
 
@@ -15,19 +16,28 @@ def record_places(
     row = first_row
     for i in range(len(keys)):
         row += keys[i] != keys[max(i - 1, 0)]
+        prefetch(places, order[min(i + LOOK_AHEAD, len(keys) - 1)])
         places[np.uint64(order[i])] = 2 * row + (signs[i] > 0)
 
 
 @kernel
-def add_placements(places: Indices, tp: Counts, fp: Counts, sign: int, wins: Out[Indices]) -> None:
-    """Add `sign` times twice the pairs that each row is in and that are in the right order."""
-    negatives = fp[len(fp) - 1]
-    for i in range(len(places)):
-        row = places[i] >> 1
-        if places[i] & 1:
-            wins[i] += sign * (2 * negatives - fp[row] - fp[row + 1])
-        else:
-            wins[i] += sign * (tp[row] + tp[row + 1])
+def add_placements(
+    keys: Keys,
+    signs: Tags,
+    order: Indices,
+    first_row: int,
+    tp: Counts,
+    fp: Counts,
+    factor: int,
+    wins: Out[Indices],
+) -> None:
+    """Add `factor` times twice the rightly ordered pairs of each sorted key, at its own row."""
+    row, negatives = first_row, fp[len(fp) - 1]
+    for i in range(len(keys)):
+        row += keys[i] != keys[max(i - 1, 0)]
+        prefetch(wins, order[min(i + LOOK_AHEAD, len(keys) - 1)])
+        as_positive, as_negative = 2 * negatives - fp[row] - fp[row + 1], tp[row] + tp[row + 1]
+        wins[np.uint64(order[i])] += factor * (as_positive if signs[i] > 0 else as_negative)
 
 
 @kernel

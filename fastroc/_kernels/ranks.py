@@ -5,7 +5,7 @@ import numpy as np
 from fastroc._kernels.cells import grid_over, index_cells, nearest_cell
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import LANES, count_below
-from fastroc._kernels.keys import encode, select
+from fastroc._kernels.keys import encode, find_class
 from fastroc._kernels.sorting import sort_keys
 from fastroc._kernels.sums import add
 from fastroc._kernels.types import (
@@ -63,19 +63,24 @@ def _index_pivots(pivots: Keys, count: int, cells: Out[Slots]) -> Grid:
 
 
 @kernel
-def _rank_run(keys: Keys, pivots: Keys, grid: Grid, cells: Slots, tally: Out[Counts | None]) -> int:
+def _rank_run(
+    keys: Out[Keys], pivots: Keys, grid: Grid, cells: Slots, tally: Out[Counts | None]
+) -> int:
     twice_ahead = 0
     for i in range(len(keys)):
         below, through = _bracket(keys[i], pivots, grid, cells)
         twice_ahead += below + through
         if tally is not None:
-            tally[np.uint64(below)] += 1
+            keys[i] = below
+    if tally is not None:  # In a loop of its own, so that no search waits for a store.
+        for i in range(len(keys)):
+            tally[np.uint64(keys[i])] += 1
     return twice_ahead
 
 
 @kernel
 def rank_buckets(
-    keys: Keys,
+    keys: Out[Keys],
     origins: Indices,
     bounds: Slots,
     first: int,
@@ -87,7 +92,8 @@ def rank_buckets(
     """Return twice the pairs in which the pivot comes first, a tie being half a pair.
 
     `starts` delimits the pivots of the buckets from `first` on. `tally` counts the keys by the
-    pivots below them. Bucket ``b`` writes it ``b`` places further on, so that none shares an entry.
+    pivots below them, and uses them up. Bucket ``b`` writes it ``b`` places further on, so that
+    none shares an entry.
     """
     twice_ahead = 0
     for segment in range(len(starts) - 1):
@@ -152,13 +158,16 @@ def rank_few_rows(
     """Do all of `rank_buckets` for rows that need no partition. Return -1 if a score is NaN.
 
     One call does it all because, at this size, Python's share of the time is the larger.
-    `pivots` needs room for twice the pivots and their padding, and `keys` for one more row.
+    `pivots` needs room for twice the pivots and their padding.
     """
     if not encode(bits, coding, keys):
         return -1
-    count = select(keys[: len(bits)], positive, pivot_class, pivots)
-    others = select(keys[: len(bits)], positive, not pivot_class, keys)
+    count = find_class(positive, pivot_class, pivots)
+    for i in range(count - 1, -1, -1):  # `take_rows` and `remove_rows` in one.
+        row = pivots[i]
+        pivots[i], keys[row] = keys[row], keys[len(keys) - count + i]
     sort_keys(pivots[:count], None, pivots[count:], None, cells, pending)
     for i in range(PADDING):
         pivots[count + i] = LAST_KEY
-    return _rank_run(keys[:others], pivots, _index_pivots(pivots, count, cells), cells, None)
+    grid = _index_pivots(pivots, count, cells)
+    return _rank_run(keys[: len(keys) - count], pivots, grid, cells, None)
