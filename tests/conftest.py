@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.commands import Command
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -54,3 +56,9 @@ def data_folder():
 def reference(data_folder):
     entries = json.loads((data_folder / "reference.json").read_text())
     return {name: entry["value"] for name, entry in entries.items()}
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys, tmp_path)

@@ -1,0 +1,60 @@
+"""The ``fastroc`` command. It needs the extra ``cli``."""
+
+import os
+import sys
+import traceback
+from importlib.util import find_spec
+
+from fastroc._errors import InputError
+from fastroc.cli._exits import Exit, Parsed, tell
+
+__all__ = ["main"]
+
+_LIBRARIES = "pyarrow", "lasio", "typer", "rich"
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command and return its exit code.
+
+    Parameters
+    ----------
+    arguments : list of str, optional
+        By default, those of the process.
+
+    Examples
+    --------
+    >>> import fastroc.cli
+    >>> fastroc.cli.main(["merge", "no-such-file"])
+    2
+    """
+    if not all(map(find_spec, _LIBRARIES)):
+        tell(f"the command needs the extra 'cli'. Install it: pip install {' '.join(_LIBRARIES)}")
+        return int(Exit.BAD_INPUT)
+    try:
+        return int(_run(arguments))
+    except KeyboardInterrupt:
+        return int(Exit.INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return int(Exit.BROKEN_PIPE)
+    except (InputError, OSError) as error:
+        tell(f"error: {error}")
+        return int(Exit.BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        return int(Exit.CRASH)
+
+
+def _run(arguments: list[str] | None) -> Exit:
+    from fastroc.cli._app import app
+
+    # Typer exits with 1 for several mishaps, so it only parses. The work runs out here.
+    try:
+        app(arguments, prog_name="fastroc")
+    except Parsed as parsed:
+        work = parsed.work
+    except SystemExit as stop:
+        return Exit.BAD_INPUT if stop.code else Exit.FINE
+    code = work()
+    sys.stdout.flush()
+    return code

@@ -1,0 +1,175 @@
+"""CSV and its relatives.
+
+Arrow parses each chunk. One that it rejects is read again row by row, which either copes with it
+or names the line at fault.
+"""
+
+import contextlib
+import csv
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from fastroc.cli._readers.reader import Cells, Reader, folded, from_records
+from fastroc.cli._readers.text import MAX_LINE, Chunk, Text, decode
+
+MAX_TITLE_LINES = 1000
+_SETTLING_LINES = 20
+"""The search for a better header ends so many lines after a good one."""
+_SEPARATORS = ",;\t| "
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
+
+
+class DelimitedReader(Reader):
+    """A table whose header is the first line that has the most of the wanted names."""
+
+    def __init__(self, text: Text, hints: list[str]) -> None:
+        csv.field_size_limit(4 * MAX_LINE)
+        self.name, self._text = text.name, text
+        lines = [line for _, line in itertools.islice(text.first.lines(), MAX_TITLE_LINES)]
+        wanted = set(map(folded, hints))
+        row, self._separator = _find_header(lines, wanted)
+        self.decimal_comma_likely = self._separator == ";"
+        _, cells = next(self._records(Chunk(_bare(b"".join(lines[row:])), row + 1)))
+        self.header = _names(cells)
+        self._start = sum(map(len, lines[: row + 1 + "".join(cells).count("\n")]))
+        needed = [i for i, name in enumerate(self.header) if folded(name) in wanted]
+        for number, line in enumerate(lines[:row], 1):
+            cells = _split(line, self._separator)
+            fits = needed and len(cells) == len(self.header)
+            if fits and all(_NUMBER.fullmatch(cells[i].strip()) for i in needed):
+                complaint = (
+                    f"it holds data, above the header on line {row + 1}. Move the header up."
+                )
+                raise text.error(number, complaint)
+
+    def read(self, indices: list[int]) -> Iterator[Cells]:
+        blank_rows = re.compile(rb'\n(?:[ \t%s]|"")++(?=\n)' % self._separator.encode())
+        for chunk in self._whole_records():
+            chunk = Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)
+            if cells := self._read_quickly(chunk, indices):
+                yield cells
+            else:
+                yield from_records(list(self._checked_rows(chunk, indices)), len(indices))
+
+    def _read_quickly(self, chunk: Chunk, indices: list[int]) -> Cells | None:
+        names = [str(i) for i in range(len(self.header))]
+        chosen = [names[i] for i in indices]
+        # Arrow takes padding as part of a cell, and so a quote after it as no quote.
+        if self._separator == " " or f'{self._separator} "'.encode() in chunk.data:
+            return None
+        with contextlib.suppress(pa.ArrowInvalid):
+            table = arrow_csv.read_csv(
+                pa.BufferReader(chunk.data),
+                arrow_csv.ReadOptions(column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=self._separator, newlines_in_values=b'"' in chunk.data
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
+                ),
+            )
+            columns = [column.combine_chunks() for column in table.columns]
+            return Cells(columns, functools.partial(self._place, chunk))
+        return None
+
+    def _place(self, chunk: Chunk, row: int) -> str:
+        return f"line {next(itertools.islice(self._records(chunk), row, None))[0]}"
+
+    def _records(self, chunk: Chunk) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row with the line where it starts. A cell's characters stand for its bytes."""
+        lines = (line.decode("latin-1") for _, line in chunk.lines())
+        rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        line = chunk.line
+        for cells in rows:
+            if cells:
+                yield line, cells
+            line = chunk.line + rows.line_num
+
+    def _checked_rows(self, chunk: Chunk, indices: list[int]) -> Iterator[tuple[int, list[bytes]]]:
+        named = max((i + 1 for i, name in enumerate(self.header) if name), default=0)
+        for line, cells in self._records(chunk):
+            if self._separator == " " and not cells[-1]:
+                cells.pop()
+            if len(cells) < named:
+                raise self._text.error(
+                    line,
+                    f"the row ends before column {self.header[len(cells)]!r}, with {len(cells)} of "
+                    f"the header's {named} fields. Complete it or remove it.",
+                )
+            if any(cell.strip() for cell in cells[len(self.header) :]):
+                raise self._text.error(
+                    line,
+                    f"the row goes on after the last column, {self.header[-1]!r}. "
+                    f"Put quotes around a value that holds {self._separator!r}.",
+                )
+            yield line, [cells[i].encode("latin-1") for i in indices]
+
+    def _whole_records(self) -> Iterator[Chunk]:
+        """Yield chunks that end outside quotes. Refuse a quote that would swallow rows."""
+        closed = _closed_rows(self._separator)
+        unfinished = Chunk(b"", 0)
+        for chunk in itertools.chain([self._text.first.after(self._start)], self._text.rest()):
+            if unfinished.data:
+                chunk = Chunk(unfinished.data + chunk.data, unfinished.line)
+            match = closed.match(chunk.data) if b'"' in chunk.data else None
+            end = match.end() if match else len(chunk.data)
+            yield Chunk(chunk.data[:end], chunk.line)
+            unfinished = chunk.after(end) if end < len(chunk.data) else Chunk(b"", 0)
+            if len(unfinished.data) > MAX_LINE:
+                break
+        if unfinished.data:
+            complaint = (
+                "a quote opens here and is not closed at the end of a field. Close or remove it."
+            )
+            raise self._text.error(unfinished.line, complaint)
+
+
+def _closed_rows(separator: str) -> re.Pattern[bytes]:
+    """Return the pattern of rows whose quotes are all closed."""
+    separator = re.escape(separator)
+    plain = rf'(?! *")[^{separator}\n]*+'
+    quoted_on_one_line = rf' *+"(?:[^"\n]++|"")*+"[^{separator}\n]*+'
+    quoted_over_lines = r' *+"(?:[^"]++|"")*+" *'
+    cell = f"(?:{plain}|{quoted_on_one_line}|{quoted_over_lines})"
+    return re.compile(rf"(?:{cell}(?:{separator}{cell})*+\n)*+".encode())
+
+
+def _split(line: bytes, separator: str) -> list[str]:
+    return next(
+        csv.reader([line.decode("latin-1")], delimiter=separator, skipinitialspace=True), []
+    )
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [decode(cell.encode("latin-1")).strip() for cell in cells]
+
+
+def _bare(line: bytes) -> bytes:
+    """Return a line without the comment mark that numpy.savetxt puts before a header."""
+    return line.removeprefix(b"# ")
+
+
+def _find_header(lines: list[bytes], wanted: set[str]) -> tuple[int, str]:
+    """Return the header's index and the separator."""
+    filled = [row for row, line in enumerate(lines) if line.strip(b' \t\n,;|"')]
+    best: tuple[tuple[int, bool], int, str] = (-1, False), 0, ","
+    for position, row in enumerate(filled):
+        for separator in _SEPARATORS:
+            cells, *below = (
+                _split(_bare(lines[i]).strip(b" \n"), separator) for i in filled[position:][:3]
+            )
+            fits = len(cells) > 1 and all(len(other) == len(cells) for other in below)
+            # A title in prose can name the columns too, but the rows below do not fit it.
+            found = (
+                wanted.intersection(map(folded, _names(cells))) if fits or separator != " " else ()
+            )
+            if (len(found), fits) > best[0]:
+                best = (len(found), fits), row, separator
+        if best[0][0] > 1 and best[0][1] and row > best[1] + _SETTLING_LINES:
+            break
+    return best[1:]

@@ -1,0 +1,147 @@
+"""Which columns to read and what they mean, from the options."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fastroc._engine.arguments import Direction
+from fastroc._errors import InputError
+from fastroc.cli._numbers import number_in
+
+ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
+
+
+class Condition(NamedTuple):
+    """A column of labels or flags. Without a relation it must hold the two classes."""
+
+    column: str
+    relation: str | None = None
+    value: str = ""
+
+
+class Score(NamedTuple):
+    """A column of scores."""
+
+    column: str
+    direction: Direction
+
+
+class Cluster(NamedTuple):
+    """A column of cluster keys, or of numbers to cut into blocks of `width`."""
+
+    column: str
+    width: float | None
+
+
+class Request(NamedTuple):
+    """The options that say what to read, as they were typed."""
+
+    label: str
+    scores: list[str]
+    flags: list[str]
+    positive: str | None
+    weight: str | None
+    by: list[str]
+    cluster: str | None
+    omit: bool
+    nulls: list[str]
+
+    def hints(self) -> list[str]:
+        """Return every name that a header might be wanted for."""
+        typed = filter(
+            None, [self.label, *self.scores, *self.flags, self.weight, *self.by, self.cluster]
+        )
+        return [
+            name
+            for text in typed
+            for name in (text, text.rpartition(":")[0], re.split("[<>=!]", text)[0])
+            if name
+        ]
+
+
+class Plan(NamedTuple):
+    """A request that has been parsed. Detectors are keyed by the names that the report shows."""
+
+    label: Condition
+    scores: dict[str, Score]
+    flags: dict[str, Condition]
+    cluster: Cluster | None
+
+    def columns(self, request: Request) -> list[str]:
+        """Return the names of the columns to read."""
+        detectors: list[Score | Condition] = [*self.scores.values(), *self.flags.values()]
+        names = [self.label.column, *(each.column for each in detectors), *request.by]
+        names += filter(None, [request.weight, self.cluster.column if self.cluster else None])
+        return list(dict.fromkeys(names))
+
+
+def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
+    """Parse a request. Text that is a column's whole name is always that column."""
+
+    def condition(text: str) -> Condition:
+        return Condition(text) if is_column(text) else _condition(text)
+
+    def score(text: str) -> Score:
+        column, _, suffix = text.rpartition(":")
+        if is_column(text) or suffix.lower() not in ("lower", "higher") or not column:
+            return Score(text, "higher")
+        return Score(column, "lower" if suffix.lower() == "lower" else "higher")
+
+    label = condition(request.label)
+    if label.relation and request.positive is not None:
+        raise InputError("--label has a comparison, which says what is positive. Drop --positive.")
+    scores = {text: score(text) for text in request.scores}
+    flags = {text: condition(text) for text in request.flags}
+    columns = [each.column for each in scores.values()] + [each.column for each in flags.values()]
+
+    def shown(text: str, column: str, repeated: str) -> str:
+        return column if columns.count(column) == 1 else text + repeated * (text in scores)
+
+    cluster = None
+    if request.cluster is not None:
+        cluster = (
+            Cluster(request.cluster, None)
+            if is_column(request.cluster)
+            else _cluster(request.cluster)
+        )
+    return Plan(
+        label,
+        {shown(text, each.column, ""): each for text, each in scores.items()},
+        {shown(text, each.column, " (flag)"): each for text, each in flags.items()},
+        cluster,
+    )
+
+
+def _condition(text: str) -> Condition:
+    match = _COMPARISON.fullmatch(text)
+    if match is None:
+        return Condition(text)
+    column, relation, value = (part.strip() for part in match.groups())
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        value = value[1:-1]
+    elif not value or re.search(r"[<>=]", value):
+        raise InputError(
+            f"{text!r} is not one comparison, such as 'CALI>10.5'. "
+            "Put quotes around a value that holds <, > or =."
+        )
+    if relation in ORDERINGS and number_in(value) is None:
+        raise InputError(f"In {text!r}, {value!r} is not a number. Compare text with == or !=.")
+    return Condition(column, relation, value)
+
+
+def _cluster(text: str) -> Cluster:
+    column, _, suffix = text.rpartition(":")
+    if not column:
+        return Cluster(text, None)
+    width = number_in(suffix)
+    if width is None or not 0 < width < math.inf:
+        raise InputError(f"In --cluster {text}, the width must be a number above 0.")
+    return Cluster(column, width)

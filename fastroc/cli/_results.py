@@ -1,0 +1,106 @@
+"""What is known of each detector in each group, and that as the report's JSON."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import fastroc
+from fastroc import Confusion, Interval, Sketch, Sweep
+from fastroc._errors import absent_class, silenced
+from fastroc._metrics.rates import NAMES
+
+FORMAT = 1
+Json = dict[str, Any]
+OMITTED = "positives", "negatives", "unlabelled"
+
+
+@dataclass
+class Tally:
+    """One detector's rows in one group, or in all of them."""
+
+    score: str
+    group: dict[str, str] | None
+    omitted: Any = None
+    """Rows left out, in the order of `OMITTED`. None where that is not known."""
+    summary: Sweep | Sketch | None = None
+    confusion: Confusion | None = None
+    interval: Interval | None = None
+    cautions: list[str] = field(default_factory=list)
+
+    def table(self) -> Sweep | None:
+        """Return the ROC table, if the detector has scores."""
+        return self.summary.to_sweep() if isinstance(self.summary, Sketch) else self.summary
+
+    def class_sizes(self) -> tuple[float, float]:
+        """Return the positives and the negatives."""
+        if self.summary is not None:
+            return self.summary.positives, self.summary.negatives
+        negatives, positives = (
+            self.confusion.matrix.sum(axis=1).tolist() if self.confusion else (0, 0)
+        )
+        return positives, negatives
+
+    def result(self) -> Json:
+        """Return the entry of ``results``."""
+        positives, negatives = self.class_sizes()
+        table, interval, counts = self.table(), self.interval, self.confusion
+        with silenced():
+            return {
+                "score": self.score,
+                "group": self.group,
+                "positives": positives,
+                "negatives": negatives,
+                "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
+                "auc": table and table.auc(),
+                "auc_interval": interval and _pair(interval.low, interval.high),
+                "auc_bounds": _pair(*self.summary.auc_bounds())
+                if isinstance(self.summary, Sketch)
+                else None,
+                "average_precision": table and table.average_precision(),
+                "confusion": counts
+                and vars(counts) | {name: getattr(counts, name) for name in NAMES},
+                "undefined": absent_class(positives, negatives),
+            }
+
+
+def _pair(low: float, high: float) -> list[float] | None:
+    return None if math.isnan(low) else [low, high]
+
+
+def models_of(tallies: list[Tally]) -> dict[str, Sweep | Confusion]:
+    """Return the detectors that have a curve or a point over all rows."""
+    overall = (t for t in tallies if t.group is None and not absent_class(*t.class_sizes()))
+    return {t.score: model for t in overall if (model := t.table() or t.confusion) is not None}
+
+
+def hull_entries(
+    models: dict[str, Sweep | Confusion], cost_ratio: float, prevalence: float | None
+) -> list[Json]:
+    """Return the entries of ``hull``."""
+    if not models:
+        return []
+    hull = fastroc.convex_hull(models)
+    optimum = hull.optimum(1, cost_ratio, prevalence)
+    return [
+        {
+            "source": each.point.source,
+            "threshold": each.point.threshold,
+            "fpr": each.point.fpr,
+            "tpr": each.point.tpr,
+            "cost_ratio": [each.low, each.high],
+            "optimal": each.point is optimum,
+        }
+        for each in hull.cost_ranges(prevalence)
+    ]
+
+
+def strict(value: Any) -> Any:
+    """Return a document as plain Python, with null for what JSON has no number for."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(strict, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,101 @@
+"""Adding batches of rows to the tally of each detector and group."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import fastroc
+from fastroc._kernels.types import Array
+from fastroc.cli._exits import collecting
+from fastroc.cli._meanings import Batch, Values
+from fastroc.cli._request import Plan
+from fastroc.cli._results import Tally
+
+
+class Tallies:
+    """The tallies of a report. Without a sketch, all rows must come in one batch."""
+
+    def __init__(self, threshold: float | None, sketch: bool) -> None:
+        self._threshold, self._sketch = threshold, sketch
+        self._tallies: dict[tuple[str, int | None], Tally] = {}
+        self._labelled = np.zeros(2)
+
+    def add(self, batch: Batch, plan: Plan) -> None:
+        """Add a batch."""
+        counted = ~batch.label.missing
+        weights = None
+        if batch.weight is not None:
+            counted &= ~batch.weight.missing
+            weights = batch.weight.values
+        for i, own in enumerate((counted & ~batch.label.values, counted & batch.label.values)):
+            self._labelled[i] += (
+                np.count_nonzero(own) if weights is None else weights[own].sum(dtype=float)
+            )
+        for group, rows in _groups(batch):
+            for name, detector in batch.detectors.items():
+                tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
+                kept, omitted = usable_rows(batch, [detector], rows)
+                tally.omitted = [a + b for a, b in zip(tally.omitted, omitted, strict=True)]
+                self._measure(tally, batch, kept, plan)
+
+    def prevalence(self) -> float | None:
+        """Return the share of positives among all labelled rows."""
+        return float(self._labelled[1] / self._labelled.sum()) if self._labelled.all() else None
+
+    def in_order(self, by: list[str], groups: dict[tuple[str, ...], int]) -> list[Tally]:
+        """Return each detector's tally of all rows, followed by those of its groups."""
+        tallies = []
+        for name in (name for name, group in self._tallies if group is None):
+            tallies.append(self._tallies[name, None])
+            for key, group in sorted(groups.items()):
+                tallies.append(self._tallies[name, group])
+                tallies[-1].group = dict(zip(by, key, strict=True))
+        return tallies
+
+    def _measure(self, tally: Tally, batch: Batch, rows: Any, plan: Plan) -> None:
+        labels, values = batch.label.values[rows], batch.detectors[tally.score].values[rows]
+        options: dict[str, Any] = {"sample_weight": batch.weight and batch.weight.values[rows]}
+        threshold = None
+        if score := plan.scores.get(tally.score):
+            threshold, options["direction"] = self._threshold, score.direction
+            summary: Any = (fastroc.sketch if self._sketch else fastroc.sweep)(
+                labels, values, **options
+            )
+            tally.summary = summary if tally.summary is None else tally.summary + summary
+        if score is None or threshold is not None:
+            counts = fastroc.confusion(labels, values, threshold=threshold, **options)
+            tally.confusion = counts if tally.confusion is None else tally.confusion + counts
+        if score and not self._sketch and batch.weight is None and all(tally.class_sizes()):
+            with collecting(tally.cautions):
+                if batch.cluster is None:
+                    tally.interval = summary.auc_interval()
+                else:
+                    clusters = batch.cluster.values[rows]
+                    tally.interval = fastroc.auc_interval(
+                        labels, values, clusters=clusters, direction=score.direction
+                    )
+
+
+def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:
+    """Return those of `rows` that lack nothing, and how many of each class were left out."""
+    needed = filter(None, [*detectors, batch.weight, batch.group, batch.cluster])
+    unlabelled = batch.label.missing[rows]
+    lacking = unlabelled.copy()
+    for column in needed:
+        lacking |= column.missing[rows]
+    if not lacking.any():
+        return rows, [0, 0, 0]
+    labels = batch.label.values[rows][lacking & ~unlabelled]
+    omitted = [int(np.count_nonzero(own)) for own in (labels, ~labels, unlabelled)]
+    return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted
+
+
+def _groups(batch: Batch) -> Iterator[tuple[int | None, slice | Array]]:
+    yield None, slice(None)
+    if batch.group is not None:
+        codes = batch.group.values
+        order = np.argsort(codes, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+            if not batch.group.missing[rows[0]]:
+                yield int(codes[rows[0]]), rows

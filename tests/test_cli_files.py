@@ -1,0 +1,266 @@
+"""A file as people save it gives the clean file's result, and a broken one names its line."""
+
+import datetime
+import decimal
+import gzip
+import io
+import json
+import re
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+from sklearn.metrics import roc_auc_score
+
+from fastroc.cli._readers import text
+from tests.commands import CLEAN, LABELS, ROWS, SCORES
+
+
+def table(header, row, ending="\n"):
+    return header + ending + "".join(row.format(y=y, s=s, flag=bool(y)) + ending for y, s in ROWS)
+
+
+def parquet_bytes(**columns):
+    file = io.BytesIO()
+    parquet.write_table(
+        pa.table({"label": LABELS, "score": SCORES} | columns), file, row_group_size=4
+    )
+    return file.getvalue()
+
+
+def las(rows, version="2.0", wrap="NO", null="-999.25"):
+    return (
+        f"# An export\n~Version\nVERS. {version} :\nWRAP. {wrap} :\n~Well\nNULL. {null} :\n"
+        "~Curve\nDEPT.M : depth\nLABEL. : bad hole\nSCORE.\u00b5S : detector\n"
+        f"~A DEPT LABEL SCORE\n{rows}"
+    )
+
+
+JSON_LINES = "".join(json.dumps({"score": s, "label": y}) + "\n" for y, s in ROWS)
+SEMICOLONS = table("Label;Score;R\u00e9gion", "{y};{s};For\u00eat", "\r\n").replace(".", ",")
+SAME_AS_CLEAN = {
+    "tabs": table("label\tscore", "{y}\t{s}"),
+    "bars": table("label|score", "{y}|{s}"),
+    "aligned with spaces": table("  label   score ", "      {y}     {s} "),
+    "numpy header": table("# label score", "{y:.18e} {s:.18e}"),
+    "semicolons in Windows-1252": SEMICOLONS.encode("cp1252"),
+    "separator hint": "sep=;\n" + SEMICOLONS,
+    "quoted decimal commas": table("label,score", '"{y}.0","{s}"').replace(".", ","),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "no last line feed": CLEAN.rstrip(),
+    "DOS end of file": CLEAN + "\x1a",
+    "titles": 'Export of label and score\n"A 5" hole\nrun,7\n,\n\n' + CLEAN,
+    "blank rows": CLEAN.replace("0.4\n", '0.4\n\n,\n  \n"",""\n') + ",,,\n",
+    "padding and case": table(" LABEL , Score ", " {flag} ,\u00a0{s:.3E} "),
+    "padded quotes": table('"label", "note", "score"', '"{y}", "a, b", "{s}"'),
+    "index column": table(",label,score", "7,{y},+{s}"),
+    "separator after rows": table("label,score", "{y},{s},"),
+    "separator after the header": table("label,score,", "{y},{s}"),
+    "notes over lines": table('label,"my\nnote",score', '{y},"a ""b"",\n\nc",{s}'),
+    "inch marks": table("label,bit,score", '{y},8.5",{s}'),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "JSON Lines": JSON_LINES,
+    "JSON Lines, untidy": "\ufeff" + JSON_LINES.replace("1}", "true}\r\n").replace("0.3", '"0.3"'),
+    "Parquet": parquet_bytes(),
+    "Parquet in gzip": gzip.compress(parquet_bytes()),
+    "Parquet, typed": parquet_bytes(
+        label=[bool(y) for y in LABELS], score=[decimal.Decimal(str(s)) for s in SCORES]
+    ),
+    "Parquet, text": parquet_bytes(
+        label=pa.array(map(str, LABELS)).dictionary_encode(),
+        score=pa.array(map(str, SCORES), pa.large_string()),
+    ),
+    "LAS": las(table("# units", "1.0 {y}.000 {s}")).encode("cp1252"),
+    "LAS 1.2, wrapped": las(table("", "1.0\n {y}\n {s}"), "1.2", "YES"),
+    "LAS with touching numbers": las("".join(f"-1.0{' 1' if y else '-0'} {s}\n" for y, s in ROWS)),
+}
+
+
+@pytest.mark.parametrize("kind", SAME_AS_CLEAN)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
+    found = command.report(SAME_AS_CLEAN[kind], "--threshold", 0.4)
+    assert found.overall["auc"] == 7 / 9
+    assert found.json == command.report(CLEAN, "--threshold", 0.4).json
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "1\n", "line 8: the row ends before column 'score'"),
+        (CLEAN + "1,0,5\n", "line 8: the row goes on after the last column"),
+        ("Title\n\n" + CLEAN + "\n1,high\n", "line 11, column 'score': 'high' is not a number"),
+        (CLEAN + "1,90%\n", "line 8, column 'score'"),
+        (CLEAN + "1,0x10\n", "line 8, column 'score'"),
+        (CLEAN + "1,NA\n", "line 8, column 'score': the value is missing.*--missing omit"),
+        (CLEAN + ",0.5\n", "line 8, column 'label': the value is missing"),
+        (CLEAN + "2,0.5\n", "line 8, column 'label': '2' is not 0, 1, true or false.*--positive"),
+        (CLEAN + "0.5,0.5\n", "line 8, column 'label': '0.5' is not a class label"),
+        (CLEAN + CLEAN, "line 8, column 'label'"),
+        ("1,0.9\n" + CLEAN, "line 1: it holds data, above the header"),
+        (CLEAN + '1,"0,5"\n', "line 8, column 'score': '0,5' has another decimal mark"),
+        ('label,score\n1,"1,234"\n0,999\n', "line 2, .* may mark decimals or thousands"),
+        ("label;score\n1;1.234\n0;999\n", "line 2, .* may mark decimals or thousands"),
+        ('label,score,n\n1,2,"a\n0,1,b\n', "line 2: a quote opens here"),
+        ('label,score,n\n1,2,"a\n0,1,"b\n0,1,c\n', "line 2: a quote opens here"),
+        ('label,score,n\n1,2,"a\nb"\n0,x,c\n', "line 4, column 'score'"),
+        ("label,score,Score\n1,2,3\n".replace("score", "SCORE"), "2 columns named 'score'"),
+        ("Title\nlabel;points\n1;2\n", "no column 'score'. It has 'label', 'points'"),
+        ("a\tb\n1\t2\n", "no column 'label'. It has 'a', 'b'"),
+        ("", "is empty"),
+        (CLEAN + "\0\0\0", "line 8: it holds a zero byte"),
+        (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
+        (b"PK\x03\x04" + bytes(40), "workbook.*Save the sheet as CSV"),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated or damaged"),
+        (parquet_bytes()[:-9], "truncated or damaged"),
+        (parquet_bytes(score=[*SCORES[:5], None]), "row 6, column 'score': the value is missing"),
+        (parquet_bytes(score=[[s] for s in SCORES]), "not single values"),
+        (parquet_bytes(score=[datetime.date(2024, 1, 1)] * 6), "'2024-01-01' is not a number"),
+        ('[{"label": 1}]', "Save it as JSON Lines"),
+        (JSON_LINES + '{"label": 1, "score": 0.\n', "line 7: it is not one JSON object"),
+        (JSON_LINES + "\n[1]\n", "line 8: it is not a JSON object"),
+        (JSON_LINES + '{"label": 1}\n', "line 7, column 'score': the value is missing"),
+        (JSON_LINES + '{"label": 1, "score": [1]}\n', "line 7: column 'score' holds several"),
+        (las("1 0 0.5\n2 1\n3 1 0.5 7\n"), "line 13: the row does not have one value for each"),
+        (las("1\n0 0.5\n2\n1\n3\n1 0.5\n", wrap="YES"), "line 14: the row does not have"),
+        (
+            las("1 0 0.5\n2 1 -9999.0\n", null="-9999"),
+            "line 13, column 'score': the value is missing",
+        ),
+        (las("1 0 0.5\n", version="3.0"), "is LAS 3"),
+        (las("").split("~A")[0], "no ~A section"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_place(content, message, command):
+    code, out, err = command.report(content)
+    assert (code, out) == (2, "")
+    assert re.fullmatch(f"fastroc: error: data.csv.*{message}.*\n", err), err
+
+
+@pytest.mark.parametrize("kind", ["notes over lines", "blank rows", "UTF-16", "JSON Lines"])
+def test_chunks_may_end_anywhere(kind, command, monkeypatch):
+    for size in range(30, 50):
+        monkeypatch.setattr(text, "MAX_LINE", size)
+        assert command.report(SAME_AS_CLEAN[kind]).overall["auc"] == 7 / 9
+
+
+@pytest.mark.parametrize("options", [(), ("--sketch",)])
+def test_decimals_may_start_after_a_million_integers(options, command):
+    content = "label,score\n" + "0,1\n1,2\n" * 600_000 + "0,1.5\n1,1.25\n"
+    assert command.report(content, *options).overall["auc"] == 1 - 1 / 600_001**2
+    assert "line 1200004, column 'score'" in command.report(content + "1,x\n", *options).err
+
+
+def test_wide_integers_and_thousands_keep_their_order(command):
+    assert command.report(f"label,score\n0,{2**60}\n1,{2**60 + 1}\n").overall["auc"] == 1
+    assert command.report('label,score\n0,999.5\n1,"1,234.5"\n0,\u22125\n').overall["auc"] == 1
+    assert command.report("label;score\n0;999,5\n1;1.234,5\n1;1 000\n").overall["auc"] == 1
+
+
+def test_a_line_past_the_limit_is_refused(command):
+    assert "line 8: it is longer than the limit" in command.report(CLEAN + "1," + "9" * 10**7).err
+
+
+def test_group_keys_stay_text(command):
+    keys = ["007", "7", "NA", "7.0", "\u00c5sgard"]
+    content = "label,score,well\n" + "".join(f"{y},{y}, {key} \n" for key in keys for y in (0, 1))
+    for encoding in ("utf-8", "cp1252"):
+        results = command.report(content.encode(encoding), "--by", "well").json["results"]
+        assert [result["group"] for result in results] == [
+            None,
+            *({"well": k} for k in sorted(keys)),
+        ]
+
+
+def test_an_undeclared_null_brings_a_warning(command):
+    content = CLEAN + "1,-999.2500\n"
+    assert re.search("line 8, column 'score'.*--null -999.25", command.report(content).err)
+    declared = command.report(content, "--null", "-999.25", "--missing", "omit")
+    assert (declared.overall["auc"], declared.err) == (7 / 9, "")
+
+
+def test_folders_globs_and_partitions_in_mixed_formats(command):
+    command.write("logs/day=1/a.csv.gz", gzip.compress(CLEAN.encode()))
+    command.write("logs/day=2%2F3/part.parquet", parquet_bytes())
+    command.write("logs/day=02/b.jsonl", JSON_LINES)
+    command.write("logs/_SUCCESS", "")
+    command.write("logs/notes.md", "")
+    options = "--label", "label", "--score", "score", "--json", "--by", "day", "--by", "file"
+    found = command("report", "logs", "logs/**/*.jsonl", *options)
+    assert (found.overall["positives"], found.overall["auc"]) == (9, 7 / 9)
+    assert [tuple(result["group"].values()) for result in found.json["results"][1:]] == [
+        ("02", "b.jsonl"),
+        ("1", "a.csv.gz"),
+        ("2/3", "part.parquet"),
+    ]
+    assert found.err.count("\n") == 1
+    assert "notes.md is skipped" in found.err
+    assert "matches no file" in command("report", "*.las", *options).err
+
+
+def test_files_of_one_name_are_different_groups(command):
+    paths = [command.write(f"{folder}/log.csv", CLEAN) for folder in "ab"]
+    found = command(
+        "report", *paths, "--label", "label", "--score", "score", "--by", "file", "--json"
+    )
+    assert [result["group"]["file"] for result in found.json["results"][1:]] == paths
+
+
+def test_the_real_files_that_people_saved(command, data_folder):
+    for path in (data_folder / "saved-by-people").iterdir():
+        found = command("report", path, "--label", "label", "--score", "score", "--json")
+        if path.name.startswith("refuse_"):
+            assert found.code == 2
+            assert re.search(r"line \d+", found.err)
+        else:
+            assert found.overall["auc"] == 0.68
+
+
+def test_the_real_wells(command, data_folder, reference):
+    options = "--label label --score iforest:lower --flag iforest_pred=-1 --by well --missing omit"
+    found = command(
+        "report", data_folder / "wells.csv", *options.split(), "--cluster", "depth:10", "--json"
+    )
+    assert len(found.json["results"]) == 8
+    for result in found.json["results"]:
+        name = f"wells.{(result['group'] or {'well': 'all'})['well']}.{result['score']}"
+        if result["confusion"]:
+            assert reference[f"{name}.confusion"].items() <= result["confusion"].items()
+        else:
+            assert reference[f"{name}.rows"].items() <= result.items()
+            assert result["auc"] == pytest.approx(reference[f"{name}.auc"], abs=1e-12)
+    low, high = found.json["results"][1]["auc_interval"]
+    error = reference["wells.15/9-19SR.iforest.standard_error"]["clusters_floor_depth_over_10"]
+    assert (high - low) / 2 == pytest.approx(1.959963984540054 * error, abs=1e-12)
+
+
+def test_the_real_logs(command, data_folder, reference):
+    import lasio
+
+    options = "--missing", "omit", "--json"
+    volve = data_folder / "las" / "volve_15_9_19_sr.las"
+    found = command(
+        "report", volve, "--label", "CALI>10.5", "--score", "DEN:lower", *options
+    ).overall
+    expected = reference["volve_15_9_19_sr.CALI>10.5.DEN_lower"]
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-12)
+    for path in (data_folder / "las").glob("[nw]*.las"):
+        with path.open() as file:
+            depth, *curves = lasio.read(file).curves
+        deep = depth.data > np.median(depth.data)
+        for curve in curves[::3]:
+            label = f"{depth.mnemonic}>{np.median(depth.data)}"
+            found = command(
+                "report", path, "--label", label, "--score", curve.mnemonic, *options
+            ).overall
+            known = ~np.isnan(curve.data)
+            assert (found["positives"], found["negatives"]) == (
+                deep[known].sum(),
+                (~deep[known]).sum(),
+            )
+            if found["undefined"] is None:
+                assert found["auc"] == pytest.approx(roc_auc_score(deep[known], curve.data[known]))
