@@ -26,7 +26,7 @@ def warm_up() -> None:
     >>> fastroc.warm_up()
     """
     scores = np.arange(2.0 * FEW_ROWS)
-    labels, groups = scores % 3 == 0, scores % 4
+    labels, groups = scores % 3 == 0, scores.astype(np.int64) % 4
     with silenced():
         for score_type in (np.float32, np.float64):
             roc_auc(labels, scores.astype(score_type))
