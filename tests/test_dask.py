@@ -136,6 +136,16 @@ def test_bad_input_is_explained(labels, scores, options, message, local):
         fastroc.dask.roc_auc(labels, scores, **options)
 
 
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_many_chunks_are_cut_in_several_stages(direction, local, monkeypatch):
+    monkeypatch.setattr(_ranges, "FAN_OUT", 3)
+    labels, scores = ORDINARY["five decimals"](23_000)
+    found = fastroc.dask.roc_auc(
+        *(da.from_array(own, chunks=1000) for own in (labels, scores)), direction=direction
+    )
+    assert found == float(oracles.large_auc(labels, scores if direction == "higher" else -scores))
+
+
 @pytest.mark.parametrize("labels", [[], [0, 0, 0]])
 def test_one_class_warns_on_the_client(labels, local):
     with pytest.warns(fastroc.UndefinedMetricWarning):

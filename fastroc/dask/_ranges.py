@@ -4,6 +4,7 @@ import itertools
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import dask
 import numpy as np
 from dask.delayed import delayed
 
@@ -11,8 +12,10 @@ from fastroc._engine.curves import area_under
 from fastroc._metrics.sweep import Sweep
 from fastroc._summaries.merge import merge
 
-MAX_RANGES = 256
-"""There is a task for every shard and range, and the scheduler must keep up with them."""
+FAN_OUT = 12
+"""Pieces that a sweep is cut into at once. More ranges take more stages, not more tasks each."""
+MAX_SAMPLES = 1024
+"""From one sweep, so that one task can pool those of many thousands."""
 SAMPLES_PER_RANGE = 4
 """With so many from each sweep, no range is more than about a quarter too large."""
 
@@ -27,16 +30,31 @@ class Pairs(NamedTuple):
 
 def count_pairs(sweeps: list[Any]) -> Any:
     """Return the task that counts the pairs of all rows, from the tasks that sweep each shard."""
-    ranges = min(len(sweeps), MAX_RANGES)
-    samples = [delayed(_sample)(table, ranges) for table in sweeps]
-    splitters = delayed(_choose_splitters)(samples, ranges)
-    pieces = [delayed(_cut, nout=ranges)(table, splitters) for table in sweeps]
-    return delayed(_join)([delayed(_count)([own[r] for own in pieces]) for r in range(ranges)])
+    samples = [delayed(_sample)(table, len(sweeps)) for table in sweeps]
+    splitters = delayed(_choose_splitters)(samples, len(sweeps))
+    return delayed(_join)(_count_by_range(sweeps, splitters, 0))
+
+
+def _count_by_range(sweeps: list[Any], splitters: Any, first: int) -> list[Any]:
+    """Return a task for each of as many ranges as sweeps, which cover those from `first` on."""
+    if len(sweeps) == 1:
+        return [delayed(_count)(sweeps[0])]
+    fan_out = min(len(sweeps), FAN_OUT)
+    edges = [first + len(sweeps) * i // fan_out for i in range(fan_out + 1)]
+    cuts = [delayed(_cut)(table, splitters, edges[1:-1]) for table in sweeps]
+    counts = []
+    for i, (start, stop) in enumerate(itertools.pairwise(edges)):
+        # Taken apart at once, or a cut that was spilled to disk is read again for every piece.
+        with dask.annotate(priority=1):
+            pieces = [cut[i] for cut in cuts]
+        merged = [delayed(merge)(pieces[j :: stop - start]) for j in range(stop - start)]
+        counts += _count_by_range(merged, splitters, start)
+    return counts
 
 
 def _sample(table: Sweep, ranges: int) -> list[tuple[Any, int]]:
     """Return evenly spaced thresholds, each with the number that it stands for."""
-    step = max(len(table.thresholds) // (SAMPLES_PER_RANGE * ranges), 1)
+    step = max(len(table.thresholds) // min(SAMPLES_PER_RANGE * ranges, MAX_SAMPLES), 1)
     return [(threshold, step) for threshold in table.thresholds[step // 2 :: step].tolist()]
 
 
@@ -48,9 +66,10 @@ def _choose_splitters(samples: list[list[tuple[Any, int]]], ranges: int) -> list
     ]
 
 
-def _cut(table: Sweep, splitters: list[Any]) -> list[Sweep]:
+def _cut(table: Sweep, splitters: list[Any], edges: list[int]) -> list[Sweep]:
     """Return the sweep of each range, strictest first. Equal scores land in the same range."""
-    ends = sorted(table._flagged_rows(splitter) for splitter in splitters)
+    strictest_first = splitters[::-1] if table.direction == "higher" else splitters
+    ends = [table._flagged_rows(strictest_first[edge - 1]) for edge in edges]
     pieces = []
     for start, stop in itertools.pairwise([0, *ends, len(table.thresholds)]):
         tp, fp = (counts[start : stop + 1] - counts[start] for counts in (table._tp, table._fp))
@@ -58,8 +77,7 @@ def _cut(table: Sweep, splitters: list[Any]) -> list[Sweep]:
     return pieces
 
 
-def _count(pieces: list[Sweep]) -> Pairs:
-    table = merge(pieces)
+def _count(table: Sweep) -> Pairs:
     positives, negatives = Fraction(table.positives), Fraction(table.negatives)
     pairs = positives * negatives
     return Pairs(positives, negatives, pairs and pairs * area_under(table._tp, table._fp))
