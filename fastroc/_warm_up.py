@@ -33,7 +33,7 @@ def warm_up() -> None:
             roc_auc(labels[:8], scores[:8].astype(score_type))
             confusion(labels, scores.astype(score_type), threshold=1)
         for label_type in ("i1", "i2", "i4", "i8", "f4", "f8"):
-            confusion(labels.astype(label_type), labels)
+            confusion(labels.astype(label_type) + 1, labels, pos_label=2)
         for weights in (None, np.ones(len(scores))):
             roc_auc(labels, scores, sample_weight=weights)
             average_precision(labels, scores, sample_weight=weights)

@@ -29,6 +29,7 @@ TINY_SIZES = {
     "ROWS_PER_GROUP": 1,
     "MIN_ROUND_ROWS": 1,
     "FEW_DISTINCT": 4,
+    "STRETCH": 2,
     "TOLERATED_CROWDING": 2,
 }
 

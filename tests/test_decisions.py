@@ -37,7 +37,7 @@ def hull_of(labels, models):
 
 
 @given(rival_models())
-def test_each_vertex_belongs_to_the_first_model_that_reaches_it(rivals):
+def test_each_vertex_belongs_to_the_first_model_that_reaches_it(route, rivals):
     labels, models = rivals
     curves = {name: oracles.roc(labels, s, None, d) for name, (s, d) in models.items()}
     expected = oracles.hull(itertools.chain(*curves.values()))
@@ -73,7 +73,7 @@ def test_optimum_equals_exhaustive_search(rivals, cost_fp, cost_fn, prevalence, 
 
 
 @given(scored(weighted=False), st.data())
-def test_weighted_hulls_are_exact_for_the_tables_own_sums(rows, data):
+def test_weighted_hulls_are_exact_for_the_tables_own_sums(route, rows, data):
     choices = data.draw(st.sampled_from([[1.0], [0.1], [0.1, 0.3], [1e-30, 1, 1e30], [1e-200]]))
     weights = data.draw(column(st.sampled_from(choices), len(rows.labels)))
     table = fastroc.sweep(rows.labels, rows.scores, sample_weight=weights)

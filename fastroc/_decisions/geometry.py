@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 Position: TypeAlias = tuple[Fraction, Fraction]
 """A false and a true positive rate."""
+_Homogeneous: TypeAlias = tuple[int, int, int]
+"""A position as two numerators and their common denominator."""
 
 NOTHING: Position = (Fraction(0), Fraction(0))
 EVERYTHING: Position = (Fraction(1), Fraction(1))
@@ -21,16 +23,26 @@ def as_meant(value: float) -> Fraction:
 
 
 def upper_hull(positions: Sequence[Position]) -> list[Position]:
-    """Return the vertices from (0, 0) to (1, 1) of the hull of the positions and those corners."""
-    hull: list[Position] = []
-    for x, y in sorted({NOTHING, *positions, EVERYTHING}):
-        while len(hull) > 1:
-            (ax, ay), (bx, by) = hull[-2:]
-            if (by - ay) * (x - bx) > (y - by) * (bx - ax):
-                break
+    """Return the hull's vertices, from distinct positions that include (0, 0) and (1, 1)."""
+    # Floats settle nearly every comparison, and whole numbers multiply faster than fractions.
+    ordered = sorted(positions, key=lambda p: (float(p[0]), p[0], p[1]))
+    hull: list[tuple[Position, _Homogeneous]] = []
+    for position in ordered:
+        x, y = position
+        whole = (
+            x.numerator * y.denominator,
+            y.numerator * x.denominator,
+            x.denominator * y.denominator,
+        )
+        while len(hull) > 1 and not _turns_right(hull[-2][1], hull[-1][1], whole):
             hull.pop()
-        hull.append((x, y))
-    return hull
+        hull.append((position, whole))
+    return [position for position, _ in hull]
+
+
+def _turns_right(a: _Homogeneous, b: _Homogeneous, c: _Homogeneous) -> bool:
+    (ax, ay, aw), (bx, by, bw), (cx, cy, cw) = a, b, c
+    return aw * (bx * cy - by * cx) - bw * (ax * cy - ay * cx) + cw * (ax * by - ay * bx) < 0
 
 
 def trapezoid_area(positions: Sequence[Position]) -> float:

@@ -37,12 +37,6 @@ def checked(model: Any, owner: str) -> Model:
     return model
 
 
-def position_at(model: Sweep, row: int) -> Position:
-    """Return the exact rates at a row of a sweep, counted from the origin."""
-    fp, tp = Fraction(model._fp.item(row)), Fraction(model._tp.item(row))
-    return fp / Fraction(model.negatives), tp / Fraction(model.positives)
-
-
 def as_points(model: Points | Confusion) -> Points:
     """Return a confusion matrix as one point without a setting."""
     return model if isinstance(model, Points) else Points.from_confusions({None: model})
@@ -51,8 +45,10 @@ def as_points(model: Points | Confusion) -> Points:
 def candidates(name: Any, model: Model) -> Iterator[tuple[Position, OperatingPoint]]:
     """Yield the points of a model that can be vertices of a hull."""
     if isinstance(model, Sweep):
+        positives, negatives = Fraction(model.positives), Fraction(model.negatives)
         for row in hull_rows(model._tp, model._fp).tolist():
-            yield position_at(model, row), model._point(row, source=name)
+            fp, tp = Fraction(model._fp.item(row)), Fraction(model._tp.item(row))
+            yield (fp / negatives, tp / positives), model._point(row, source=name)
         return
     points = as_points(model)
     for i, position in enumerate(points._positions):

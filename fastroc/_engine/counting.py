@@ -14,7 +14,9 @@ from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._kernels.counts import count_flags, fill_matrices
 from fastroc._kernels.types import Counts, Floats, Mask, Slots
 
-BYTES_PER_RANKED_ROW = 64
+BLOCK_BYTES = 1 << 22
+"""Narrow columns are counted so fast that it takes this much to dwarf the cost of a call."""
+BYTES_PER_RANKED_ROW = 256
 """Counting reads about so many bytes in the time that ranking takes for a row."""
 ROWS_PER_GROUP = 64
 """A span needs so many rows for each group to be worth its own matrices."""
@@ -56,7 +58,7 @@ def count_outcomes(flags: Flags) -> tuple[int, int, int, int]:
         lambda block, scratch: count_flags(
             flags.positive(block, scratch), flags.flagged(block, scratch)
         ),
-        blocks_of(flags.size, BLOCK_ROWS),
+        blocks_of(flags.size, max(BLOCK_BYTES // flags.bytes_per_row, BLOCK_ROWS)),
     )
     positives, flagged, tp = map(sum, zip((0, 0, 0), *counts, strict=True))
     return flags.size - positives - flagged + tp, flagged - tp, positives - tp, tp

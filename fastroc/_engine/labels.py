@@ -12,7 +12,7 @@ from fastroc._errors import InputError
 from fastroc._kernels.keys import match_labels
 from fastroc._kernels.types import Array, Mask
 
-BLOCK_ROWS = 1 << 18
+BLOCK_ROWS = 1 << 19
 """A mask of this size stays in the second-level cache, and dwarfs the cost of a call."""
 ABSENT = object()
 """The negative label of columns that hold positives alone."""
@@ -83,6 +83,8 @@ class Labels:
         values = self._values[block]
         if values.dtype.kind == "b":
             return boolean_mask(values)
+        if values.itemsize == 1 and self._pair == (1, 0) and values.view(np.uint8).max() <= 1:
+            return plain(values.view(np.uint8), np.uint8)  # Such bytes are a mask already.
         return self._match(values, scratch.take(name, len(values), np.uint8))
 
     def whole_mask(self) -> Mask:
@@ -146,7 +148,7 @@ def find_classes(columns: tuple[Column, ...], pos_label: Any) -> Classes:
         raise InputError(f"pos_label must be one class label, not {pos_label!r}.")
     for column in columns:
         stored = _stored(column, pos_label)
-        for block in blocks_of(len(column.values), BLOCK_ROWS // 16):
+        for block in blocks_of(len(column.values), max(BLOCK_ROWS // 32, 1)):
             row = 0 if stored is None else np.argmax(column.values[block] != stored)
             if stored is None or column.values[block][row] != stored:
                 negative = _label_at(column, block.start + int(row))

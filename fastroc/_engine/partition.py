@@ -39,6 +39,12 @@ class Source(NamedTuple):
     read: Callable[[slice, Scratch], tuple[Keys, Tags | None]]
     tag_type: Any
 
+    def joined(self, count: int) -> "Source":
+        """Return the same rows with every `count` blocks made one."""
+        spans = blocks_of(len(self.blocks), count)
+        blocks = [slice(self.blocks[s.start].start, self.blocks[s.stop - 1].stop) for s in spans]
+        return self._replace(blocks=blocks, sizes=[sum(self.sizes[span]) for span in spans])
+
     def part(self, blocks: slice) -> "Source":
         """Return some of the blocks."""
         return self._replace(blocks=self.blocks[blocks], sizes=self.sizes[blocks])

@@ -34,10 +34,12 @@ from fastroc._kernels.types import Counts, Indices, Slots
 
 _Result = TypeVar("_Result")
 
-ROUNDS = 4
+ROUNDS = 3
 """The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
 MIN_ROUND_ROWS = 1 << 20
 """Less memory than this is not worth another pass over the pivots."""
+MAX_JOINED_BLOCKS = 4
+"""A rare class is read in larger blocks, or threads would queue for Python between short calls."""
 _SAFE_WEIGHT = 1e-280
 """Pairs that weigh less in all have lost digits to underflow."""
 
@@ -114,6 +116,7 @@ class _Ranking(NamedTuple):
         few, many = (positives, negatives) if pivot_class else (negatives, positives)
         tag_type = None if rows.weights is None else np.float64
         pivots = Source(blocks, few, functools.partial(rows.only, pivot_class), tag_type)
+        pivots = pivots.joined(min(rows.size // sum(few), MAX_JOINED_BLOCKS, len(blocks) // 8 + 1))
         others = Source(blocks, many, functools.partial(rows.without, pivot_class), tag_type)
         return cls(sort_by_slot(pivots, buckets, team), others, buckets, team)
 

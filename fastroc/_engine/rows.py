@@ -10,7 +10,7 @@ from fastroc._engine.scores import Scores, read_scores
 from fastroc._engine.threads import Scratch
 from fastroc._engine.weights import read_weighted
 from fastroc._kernels.keys import find_class, remove_rows, sign_weights, take_rows
-from fastroc._kernels.types import Array, Floats, Indices, Keys, Mask, Tags
+from fastroc._kernels.types import Array, Floats, Keys, Mask, Slots, Tags
 
 
 class Rows(NamedTuple):
@@ -75,8 +75,8 @@ class Rows(NamedTuple):
         remove_rows(weights, found)
         return keys[:remaining], weights[:remaining]
 
-    def _find(self, label: bool, block: slice, scratch: Scratch) -> Indices:
-        found = scratch.take("rows", block.stop - block.start, np.int64)
+    def _find(self, label: bool, block: slice, scratch: Scratch) -> Slots:
+        found = scratch.take("rows", block.stop - block.start, np.uint32)
         return found[: find_class(self.positive[block], label, found)]
 
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from fastroc._engine.arguments import Direction, number, one_of
 from fastroc._engine.columns import Column, plain
+from fastroc._engine.threads import Team, blocks_of
 from fastroc._errors import InputError
 from fastroc._kernels.keys import decode, encode, flag_through
 from fastroc._kernels.types import Array, Bits, Coding, Keys, Mask
 
+_DECODED_ROWS = 1 << 20
 _SIGN_BIT = -(2**63)
 
 
@@ -38,7 +40,9 @@ class ScoreType(NamedTuple):
 
     def to_scores(self, keys: Keys) -> Array:
         """Return the scores of keys, whose memory this takes over."""
-        decode(keys, self.coding)
+        Team(len(keys) // 16).map(
+            lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), _DECODED_ROWS)
+        )
         bits = keys.astype(self.bit_type, copy=False)
         return bits.view(self.carrier).astype(self.dtype, copy=False)
 

@@ -19,7 +19,7 @@ from fastroc._kernels.types import Counts
 from fastroc._metrics.interval import Interval, read_level, too_few_rows
 from fastroc._metrics.sweep import Sweep
 
-_BATCH_ROWS = 1 << 21
+_BATCH_ROWS = 1 << 20
 """Resamples wait for the statistic in batches of about so many rows, to bound the memory."""
 _THREADED_ROWS = 4096
 """A smaller resample spends most of its time in Python, where threads only wait for each other."""
@@ -132,13 +132,17 @@ class _Resampler:
         size = len(self._places)
         team = Team(size * count if size >= _THREADED_ROWS else 0)
 
-        def resample(number: int, scratch: Scratch) -> Sweep:
-            return self._resample(np.random.default_rng([number, *entropy]), scratch)
+        def resample(task: tuple[int, Counts], scratch: Scratch) -> Sweep:
+            number, room = task
+            return self._resample(np.random.default_rng([number, *entropy]), room, scratch)
 
         for batch in blocks_of(count, max(_BATCH_ROWS // size, team.size)):
-            yield from team.map(resample, range(count)[batch])
+            numbers = range(count)[batch]
+            # One allocation for the batch: many small ones would each cost page faults.
+            room = np.empty((len(numbers), 3, len(self._keys) + 2), np.int64)
+            yield from team.map(resample, list(zip(numbers, room, strict=True)))
 
-    def _resample(self, rng: np.random.Generator, scratch: Scratch) -> Sweep:
+    def _resample(self, rng: np.random.Generator, room: Counts, scratch: Scratch) -> Sweep:
         counts = scratch.take("counts", 2 * len(self._keys), np.uint32)
         counts.fill(0)
         if self._clusters is None:
@@ -150,7 +154,7 @@ class _Resampler:
             total = self._clusters.total
             times_drawn = np.bincount(rng.integers(0, total, total), minlength=total)
             count_drawn_clusters(times_drawn, self._clusters.codes, self._places, counts)
-        keys, tp, fp = np.empty((3, len(self._keys) + 2), np.int64)
+        keys, tp, fp = room
         size = accumulate_places(counts, self._keys, keys, tp, fp)
         return self._sweep(keys[:size], tp[: size + 1], fp[: size + 1])
 

@@ -1,30 +1,25 @@
 """Confusion counts, and the check of weights."""
 
-import numpy as np
-
 from fastroc._kernels.compiler import kernel
+from fastroc._kernels.intrinsics import bit_count, pack_mask
 from fastroc._kernels.sums import add
 from fastroc._kernels.types import Array, Counts, Floats, Mask, Out, Slots
-
-_NARROW_ROWS = 1 << 15
-"""So many rows cannot overflow a 16-bit counter, of which a register holds four times as many."""
 
 
 @kernel
 def count_flags(positive: Mask, flagged: Mask) -> tuple[int, int, int]:
     """Return how many rows are positive, how many are flagged, and how many are both."""
     positives = flags = hits = 0
-    for start in range(0, len(positive), _NARROW_ROWS):
-        own_positive, own_flagged = positive[start : start + _NARROW_ROWS], flagged[start:]
-        few_positives = few_flags = few_hits = np.uint16(0)
-        for i in range(len(own_positive)):
-            is_positive, is_flagged = own_positive[i] != 0, own_flagged[i] != 0
-            few_positives = np.uint16(few_positives + is_positive)
-            few_flags = np.uint16(few_flags + is_flagged)
-            few_hits = np.uint16(few_hits + (is_positive & is_flagged))
-        positives += int(few_positives)
-        flags += int(few_flags)
-        hits += int(few_hits)
+    in_words = len(positive) & ~63
+    for start in range(0, in_words, 64):
+        are_positive, are_flagged = pack_mask(positive, start), pack_mask(flagged, start)
+        positives += bit_count(are_positive)
+        flags += bit_count(are_flagged)
+        hits += bit_count(are_positive & are_flagged)
+    for row in range(in_words, len(positive)):
+        positives += positive[row] != 0
+        flags += flagged[row] != 0
+        hits += positive[row] != 0 and flagged[row] != 0
     return positives, flags, hits
 
 

@@ -10,6 +10,8 @@ from numba.extending import intrinsic
 
 LANES = 4
 """Keys that `count_below` compares at once: one AVX2 register."""
+KEYS_PER_LINE = 8
+"""Keys in a cache line."""
 LOOK_AHEAD = 16
 """Rows between a `prefetch` and its use: about the time that a cache line takes to arrive."""
 
@@ -77,6 +79,16 @@ def bit_length(_typing: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sub(_INT64(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.uint64), emit
+
+
+@_instruction
+def bit_count(_typing: Any, value: Any) -> Any:
+    """Return the number of set bits in a word."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), emit
 

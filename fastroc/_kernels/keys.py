@@ -9,11 +9,11 @@ from fastroc._kernels.types import (
     Bits,
     Coding,
     Floats,
-    Indices,
     Keys,
     Mask,
     Number,
     Out,
+    Slots,
     Tags,
 )
 
@@ -60,16 +60,16 @@ def flag_through(bits: Bits, coding: Coding, last_key: int, flags: Out[Mask]) ->
 @kernel
 def match_labels(labels: Array, positive: Number, negative: Number, mask: Out[Mask]) -> bool:
     """Mark the positives, and tell whether every other label is `negative`."""
-    stray = False
+    stray = np.uint8(0)
     for i in range(len(labels)):
         label = labels[i]
         mask[i] = label == positive
-        stray |= (label != positive) & (label != negative)
+        stray = np.uint8(stray | np.uint8((label != positive) & (label != negative)))
     return not stray
 
 
 @kernel
-def find_class(positive: Mask, wanted: bool, rows: Out[Indices]) -> int:
+def find_class(positive: Mask, wanted: bool, rows: Out[Array]) -> int:
     """Write the rows of one class in order, and return how many there are.
 
     It packs 64 labels into a word and visits the set bits, so a rare class costs little.
@@ -89,18 +89,18 @@ def find_class(positive: Mask, wanted: bool, rows: Out[Indices]) -> int:
 
 
 @kernel
-def take_rows(values: Array, rows: Indices, taken: Out[Array]) -> None:
+def take_rows(values: Array, rows: Slots, taken: Out[Array]) -> None:
     """Copy the values of some rows."""
     for i in range(len(rows)):
         prefetch(values, rows[i] + _STREAM_AHEAD)
-        taken[i] = values[np.uint64(rows[i])]
+        taken[i] = values[rows[i]]
 
 
 @kernel
-def remove_rows(values: Out[Array], rows: Indices) -> None:
+def remove_rows(values: Out[Array], rows: Slots) -> None:
     """Fill the places of `rows`, which are in order, with values from the end."""
     for i in range(1, len(rows) + 1):
-        values[np.uint64(rows[np.uint64(len(rows) - i)])] = values[np.uint64(len(values) - i)]
+        values[rows[np.uint64(len(rows) - i)]] = values[np.uint64(len(values) - i)]
 
 
 @kernel

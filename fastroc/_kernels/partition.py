@@ -2,11 +2,8 @@
 
 from fastroc._kernels.cells import nearest_cell
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.intrinsics import prefetch
+from fastroc._kernels.intrinsics import KEYS_PER_LINE, prefetch
 from fastroc._kernels.types import Grid, Keys, Out, Slots, Tags
-
-_KEYS_PER_LINE = 8
-"""The processor cannot follow hundreds of runs, so each asks for its next cache line itself."""
 
 
 @kernel
@@ -55,7 +52,7 @@ def scatter(
         place = cursors[slot]
         cursors[slot] = place + 1
         placed_keys[place] = keys[i]
-        prefetch(placed_keys, place + _KEYS_PER_LINE)
+        prefetch(placed_keys, place + KEYS_PER_LINE)  # Too many runs for the processor to follow.
         if tags is not None and placed_tags is not None:
             placed_tags[place] = tags[i]
-            prefetch(placed_tags, place + _KEYS_PER_LINE)
+            prefetch(placed_tags, place + KEYS_PER_LINE)

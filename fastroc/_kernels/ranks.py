@@ -4,7 +4,7 @@ import numpy as np
 
 from fastroc._kernels.cells import grid_over, index_cells, nearest_cell
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.intrinsics import LANES, count_below
+from fastroc._kernels.intrinsics import KEYS_PER_LINE, LANES, count_below, prefetch
 from fastroc._kernels.keys import encode, find_class
 from fastroc._kernels.sorting import sort_keys
 from fastroc._kernels.sums import add
@@ -63,6 +63,13 @@ def _index_pivots(pivots: Keys, count: int, cells: Out[Slots]) -> Grid:
 
 
 @kernel
+def _announce(keys: Keys, start: int) -> None:
+    """Fetch the start of the next run, which the processor has no way to foresee."""
+    for ahead in range(0, 16 * KEYS_PER_LINE, KEYS_PER_LINE):
+        prefetch(keys, start + ahead)
+
+
+@kernel
 def _rank_run(
     keys: Out[Keys], pivots: Keys, grid: Grid, cells: Slots, tally: Out[Counts | None]
 ) -> int:
@@ -104,6 +111,8 @@ def rank_buckets(
         for block in range(len(origins)):
             origin = origins[block]
             run = keys[origin + bounds[block, bucket] : origin + bounds[block, bucket + 1]]
+            if block + 1 < len(origins):
+                _announce(keys, origins[block + 1] + bounds[block + 1, bucket])
             twice_ahead += 2 * start * len(run) + _rank_run(run, own_pivots, grid, cells, own_tally)
     return twice_ahead
 
