@@ -77,7 +77,12 @@ SAME_AS_CLEAN = {
     ),
     "LAS": las(table("# units", "1.0 {y}.000 {s}")).encode("cp1252"),
     "LAS 1.2, wrapped": las(table("", "1.0\n {y}\n {s}"), "1.2", "YES"),
-    "LAS with touching numbers": las("".join(f"-1.0{' 1' if y else '-0'} {s}\n" for y, s in ROWS)),
+    "LAS with touching numbers": las(
+        "".join(f"-1.0{' 1' if y else '-0.0'} {s}\n" for y, s in ROWS)
+    ),
+    "wrapped header cell": table('id,"Depth\n(m)",label,score,note', "1,10,{y},{s},"),
+    "commented header": table("#label,score", "{y},{s}"),
+    "last line of a no-break space": CLEAN + "\u00a0\n\x1a\n",
 }
 
 
@@ -112,8 +117,14 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         ("Title\nlabel;points\n1;2\n", "no column 'score'. It has 'label', 'points'"),
         ("a\tb\n1\t2\n", "no column 'label'. It has 'a', 'b'"),
         ("", "is empty"),
-        (CLEAN + "\0\0\0", "line 8: it holds a zero byte"),
-        (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
+        ("# \n", "no column 'label'"),
+        ("label;score\n1;1,200\n0;950\n", "line 2, .* may mark decimals or thousands"),
+        ("label\tscore\n1\t2,5\n0\t1.234\n", "line 3, .* may mark decimals or thousands"),
+        ("label score\n1 0.9\n0\n1 0.3\n0 0.1\n", "line 3: the row ends before"),
+        (las("2020-01 1\n"), "line 12: the row does not have"),
+        (las("1 0 9999\n", null="9999 : note"), "line 12, column 'score': the value is missing"),
+        (CLEAN + "\0\0\0", "line 8: it holds bytes that are not text"),
+        (CLEAN.encode("utf-16")[:-1], "line 7: it holds bytes that are not text"),
         (b"PK\x03\x04" + bytes(40), "workbook.*Save the sheet as CSV"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated or damaged"),
         (parquet_bytes()[:-9], "truncated or damaged"),
@@ -134,6 +145,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         (las("1 0 0.5\n", version="3.0"), "is LAS 3"),
         (las("").split("~A")[0], "no ~A section"),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else value[-30:],
 )
 def test_a_broken_file_is_refused_with_its_place(content, message, command):
     code, out, err = command.report(content)
@@ -176,6 +188,13 @@ def test_group_keys_stay_text(command):
         ]
 
 
+def test_keys_are_the_same_however_they_are_quoted_or_typed(command):
+    content = 'well,label,score\n "007",1,0.9\n"007",0,0.1\n7,0,0.3\n'
+    found = command.report(content, "--by", "well", "--null", 7, "--missing", "omit")
+    assert [result["group"] for result in found.json["results"]] == [None, {"well": "007"}]
+    assert found.overall["negatives"] == 1
+
+
 def test_an_undeclared_null_brings_a_warning(command):
     content = CLEAN + "1,-999.2500\n"
     assert re.search("line 8, column 'score'.*--null -999.25", command.report(content).err)
@@ -189,8 +208,9 @@ def test_folders_globs_and_partitions_in_mixed_formats(command):
     command.write("logs/day=02/b.jsonl", JSON_LINES)
     command.write("logs/_SUCCESS", "")
     command.write("logs/notes.md", "")
+    command.write("logs/day=02/no-rows.jsonl", "")
     options = "--label", "label", "--score", "score", "--json", "--by", "day", "--by", "file"
-    found = command("report", "logs", "logs/**/*.jsonl", *options)
+    found = command("report", "logs", "logs/**/*.jsonl", "logs/[_d]*", *options)
     assert (found.overall["positives"], found.overall["auc"]) == (9, 7 / 9)
     assert [tuple(result["group"].values()) for result in found.json["results"][1:]] == [
         ("02", "b.jsonl"),

@@ -12,6 +12,7 @@ import pyarrow as pa
 from fastroc._engine.scores import cast_exactly
 from fastroc._errors import InputError
 from fastroc.cli._columns import FileColumn
+from fastroc.cli._exits import tell
 from fastroc.cli._meanings import Batch, Meanings, Values
 from fastroc.cli._paths import STDIN, Source
 from fastroc.cli._readers import open_table
@@ -94,6 +95,8 @@ def _join(name: str, parts: Sequence[Values]) -> Values:
     arrays = [part.values for part in parts]
     if len({array.dtype for array in arrays}) == 1:
         return Values(np.concatenate(arrays), missing)
+    if any(array.dtype == np.float32 for array in arrays):
+        tell(f"warning: {name} is float32 in only some files, where 0.7, say, is not quite 0.7.")
     arrays = [np.where(part.missing, part.values.dtype.type(0), part.values) for part in parts]
     for dtype in (np.float64, np.int64, np.uint64):
         exact = [cast for array in arrays if (cast := cast_exactly(array, dtype)) is not None]

@@ -30,9 +30,10 @@ class FileColumn:
     def __init__(self, reader: Reader, name: str, nulls: list[str]) -> None:
         self.name = name
         self._reader = reader
-        self._declared = [*nulls, *filter(None, [reader.null])]
+        self._declared = [*nulls, *reader.nulls]
         self._nulls = set(map(_numbers.meaning, self._declared))
         self._marks = [".", ","]
+        self._groups_thousands = False
         self._cells: Any = None
         self._place: Callable[[int], str] = str
 
@@ -41,6 +42,8 @@ class FileColumn:
         self._cells, self._place = cells, place
         if pa.types.is_nested(cells.type):
             raise self.error(0, f"it holds {cells.type}, not single values. Flatten it.")
+        if isinstance(cells.type, pa.BaseExtensionType):  # Such as UUIDs.
+            self._cells = pa.array(_texts(cells), pa.string())
         if pa.types.is_dictionary(cells.type):
             self._cells = cells.dictionary_decode()
         if pa.types.is_float16(self._cells.type) or pa.types.is_null(self._cells.type):
@@ -118,19 +121,29 @@ class FileColumn:
                 row, f"{_shown(text)} is not a number. If it means missing, use --null."
             )
         marked = pc.match_substring_regex(texts, "[.,]")
-        if len(marks) == 2 and (row := pc.index(marked, True).as_py()) >= 0:
-            # Every mark here is followed by three digits, so it may be grouping thousands.
-            mark = "," if "," in written[row].as_py() else "."
-            usual = (mark == ",") == self._reader.decimal_comma_likely
-            if not usual and (mark == "," or not pc.all(marked).as_py()):
-                raise self.error(
-                    row,
-                    f"in {_shown(written[row].as_py())}, {mark!r} may mark decimals or thousands. "
-                    "Save the file with decimal points and no thousands separators.",
-                )
-            marks = [mark]
+        if (row := pc.index(marked, True).as_py()) < 0:
+            return marks[0]
+        if len(marks) == 2:  # Every mark is followed by three digits, so it may group thousands.
+            marks = ["," if "," in written[row].as_py() else "."]
+            local = self._reader.decimal_comma_likely
+            if not (pc.all(marked).as_py() if local else marks == ["."]):
+                raise self._ambiguous(row, written)
+        other = "," if marks == ["."] else "."
+        grouped = pc.index(pc.match_substring(texts, other), True).as_py()
+        self._groups_thousands |= bool(
+            pc.any(pc.match_substring_regex(texts, "[.,].*[.,]")).as_py()
+        )
+        if grouped >= 0 and not self._groups_thousands:
+            raise self._ambiguous(grouped, written)
         self._marks = marks
         return marks[0]
+
+    def _ambiguous(self, row: int, written: Any) -> InputError:
+        return self.error(
+            row,
+            f"the separator in {_shown(written[row].as_py())} may mark decimals or thousands. "
+            "Save the file with commas between fields, decimal points and no thousands separators.",
+        )
 
 
 def _shown(text: str) -> str:

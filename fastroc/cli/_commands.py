@@ -15,7 +15,7 @@ from fastroc._summaries.atomic import replacing
 from fastroc.cli import _tables
 from fastroc.cli._batches import Batches
 from fastroc.cli._exits import Exit, collecting, printable, tell
-from fastroc.cli._numbers import number_in
+from fastroc.cli._numbers import typed_number
 from fastroc.cli._paths import SUMMARIES, check_outputs, find_files, find_sources
 from fastroc.cli._request import Request
 from fastroc.cli._results import FORMAT, Json, Tally, hull_entries, models_of, strict
@@ -61,8 +61,8 @@ def report(
         raise InputError("Name a column of scores with --score.")
     if output.save and len(request.scores or request.flags) != 1:
         raise InputError("--save writes the summary of one --score. Run once for each.")
-    if threshold is not None and number_in(threshold) is None:
-        raise InputError(f"--threshold must be a number, not {threshold!r}.")
+    if threshold is not None and typed_number(threshold) is None:
+        raise InputError(f"--threshold must be a plain number, not {threshold!r}.")
     if min_auc is not None:
         rate("--min-auc", min_auc)
     if request.cluster and (sketch or request.weight):
@@ -72,7 +72,7 @@ def report(
     sources = find_sources(paths)
     check_outputs([output.save, output.plot], [source.path for source in sources])
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if sketch else MAX_GROUPS)
-    counted = Tallies(None if threshold is None else number_in(threshold), sketch)
+    counted = Tallies(None if threshold is None else typed_number(threshold), sketch)
     for batch in batches if sketch else [batches.joined()]:
         counted.add(batch, batches.plan)
     tallies = counted.in_order(request.by, batches.meanings.groups)

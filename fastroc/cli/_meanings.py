@@ -9,7 +9,7 @@ from fastroc._errors import InputError
 from fastroc._kernels.types import Array
 from fastroc.cli._columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._exits import tell
-from fastroc.cli._numbers import MISSING_WORDS, meaning
+from fastroc.cli._numbers import MISSING_WORDS, meaning, number_in
 from fastroc.cli._request import ORDERINGS, Condition, Plan, Request
 
 _USUAL_NULL = -999.25
@@ -82,11 +82,13 @@ class Meanings:
         if relation in ORDERINGS:
             numbers, missing = self._numbers(column)
             with np.errstate(over="ignore"):
-                return Values(ORDERINGS[relation](numbers, meaning(value)), missing)
+                return Values(ORDERINGS[relation](numbers, number_in(value)), missing)
         named = meaning(value) if relation else self._classes[0]
 
         def code_of(text: str) -> int:
-            if text.lower() in MISSING_WORDS and text != named:
+            # Among names of classes, such as kinds of attack, "None" is one.
+            is_class = text == named or (isinstance(named, str) and text.lower() == "none")
+            if text.lower() in MISSING_WORDS and not is_class:
                 return MISSING
             return (meaning(text) == named) != (relation == "!=") if relation else class_of(text)
 

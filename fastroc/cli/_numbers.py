@@ -58,7 +58,12 @@ def number_in(text: str) -> int | float | None:
     return None
 
 
+def typed_number(text: str) -> int | float | None:
+    """Return the number in an option, unless it is none or could be two, like 1,000."""
+    return None if re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", text) else number_in(text)
+
+
 def meaning(text: str) -> int | float | str:
-    """Return what a label stands for, so that 1, 1.0 and TRUE are one label."""
+    """Return what a label stands for: 1, 1.0 and TRUE are one label, but 007 is a name."""
     number = number_in(text)
-    return text.strip() if number is None else number
+    return text.strip() if number is None or re.match(r"\s*0\d", text) else number

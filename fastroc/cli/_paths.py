@@ -12,7 +12,8 @@ from fastroc._errors import InputError
 from fastroc.cli._exits import tell
 
 STDIN = "-"
-TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".parq", ".pq", ".jsonl", ".ndjson", ".las")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
+TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".parq", ".pq", *_JSON_LINES, ".las")
 SUMMARIES = (".fastroc",)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -30,6 +31,7 @@ def find_files(patterns: list[str], suffixes: tuple[str, ...]) -> list[str]:
     for pattern in patterns:
         literal = pattern == STDIN or os.path.lexists(pattern)
         paths = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))
+        paths = [path for path in paths if literal or not _is_aside(Path(path))]
         found = [file for path in paths for file in _within(path, suffixes)]
         if not found:
             what = f"holds no file ending in {', '.join(suffixes)}" if paths else "matches no file"
@@ -39,13 +41,18 @@ def find_files(patterns: list[str], suffixes: tuple[str, ...]) -> list[str]:
     return list(files.values())
 
 
+def _is_aside(path: Path) -> bool:
+    """Tell hidden files, Spark's markers and Excel's locks from data."""
+    return path.name.startswith((".", "_", "~$")) and "=" not in path.name
+
+
 def _within(path: str, suffixes: tuple[str, ...]) -> Iterator[str]:
     if path == STDIN or not os.path.isdir(path):
         yield path
         return
     for entry in sorted(Path(path).iterdir()):
-        if entry.name.startswith((".", "_", "~$")) and "=" not in entry.name:
-            continue  # Hidden files, Spark's markers and Excel's locks.
+        if _is_aside(entry):
+            continue
         if entry.is_dir():
             if not Path(path).resolve().is_relative_to(entry.resolve()):
                 yield from _within(str(entry), suffixes)
@@ -58,6 +65,8 @@ def _within(path: str, suffixes: tuple[str, ...]) -> Iterator[str]:
 def find_sources(patterns: list[str]) -> list[Source]:
     """Return the tables, each with its Hive partitions and its name as ``file``."""
     paths = find_files(patterns, TABLES)
+    # JSON Lines has no header, so a shard without rows has no bytes either.
+    paths = [p for p in paths if not p.endswith(_JSON_LINES) or os.path.getsize(p)] or paths
     names = Counter(map(os.path.basename, paths))
     sources = []
     for path in paths:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fastroc._engine.arguments import Direction
 from fastroc._errors import InputError
-from fastroc.cli._numbers import number_in
+from fastroc.cli._numbers import typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -95,6 +95,15 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
             return Score(text, "higher")
         return Score(column, "lower" if suffix.lower() == "lower" else "higher")
 
+    if "" in (
+        request.label,
+        *request.scores,
+        *request.flags,
+        request.weight,
+        *request.by,
+        request.cluster,
+    ):
+        raise InputError("An option names an empty column. Is a shell variable unset?")
     label = condition(request.label)
     if label.relation and request.positive is not None:
         raise InputError("--label has a comparison, which says what is positive. Drop --positive.")
@@ -132,8 +141,10 @@ def _condition(text: str) -> Condition:
             f"{text!r} is not one comparison, such as 'CALI>10.5'. "
             "Put quotes around a value that holds <, > or =."
         )
-    if relation in ORDERINGS and number_in(value) is None:
-        raise InputError(f"In {text!r}, {value!r} is not a number. Compare text with == or !=.")
+    if relation in ORDERINGS and typed_number(value) is None:
+        raise InputError(
+            f"In {text!r}, {value!r} is not a plain number. Compare text with == or !=."
+        )
     return Condition(column, relation, value)
 
 
@@ -141,7 +152,7 @@ def _cluster(text: str) -> Cluster:
     column, _, suffix = text.rpartition(":")
     if not column:
         return Cluster(text, None)
-    width = number_in(suffix)
+    width = typed_number(suffix)
     if width is None or not 0 < width < math.inf:
         raise InputError(f"In --cluster {text}, the width must be a number above 0.")
     return Cluster(column, width)

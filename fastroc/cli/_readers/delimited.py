@@ -9,7 +9,8 @@ import csv
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -34,12 +35,12 @@ class DelimitedReader(Reader):
         wanted = set(map(folded, hints))
         row, self._separator = _find_header(lines, wanted)
         self.decimal_comma_likely = self._separator == ";"
-        _, cells = next(self._records(Chunk(_bare(b"".join(lines[row:])), row + 1)))
-        self.header = _names(cells)
-        self._start = sum(map(len, lines[: row + 1 + "".join(cells).count("\n")]))
+        from_header = _rows(lines[row:], self._separator)
+        self.header = _names(next(from_header))
+        self._start = sum(map(len, lines[: row + from_header.line_num]))
         needed = [i for i, name in enumerate(self.header) if folded(name) in wanted]
         for number, line in enumerate(lines[:row], 1):
-            cells = _split(line, self._separator)
+            cells = next(_rows([line], self._separator))
             fits = needed and len(cells) == len(self.header)
             if fits and all(_NUMBER.fullmatch(cells[i].strip()) for i in needed):
                 complaint = (
@@ -48,7 +49,9 @@ class DelimitedReader(Reader):
                 raise text.error(number, complaint)
 
     def read(self, indices: list[int]) -> Iterator[Cells]:
-        blank_rows = re.compile(rb'\n(?:[ \t%s]|"")++(?=\n)' % self._separator.encode())
+        blank_rows = re.compile(
+            rb'\n(?:[ \t\xa0\x1a%s]|\xc2\xa0|"")++(?=\n)' % self._separator.encode()
+        )
         for chunk in self._whole_records():
             chunk = Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)
             if cells := self._read_quickly(chunk, indices):
@@ -59,31 +62,32 @@ class DelimitedReader(Reader):
     def _read_quickly(self, chunk: Chunk, indices: list[int]) -> Cells | None:
         names = [str(i) for i in range(len(self.header))]
         chosen = [names[i] for i in indices]
+        separator, quoted = self._separator.encode(), b'"' in chunk.data
         # Arrow takes padding as part of a cell, and so a quote after it as no quote.
-        if self._separator == " " or f'{self._separator} "'.encode() in chunk.data:
+        if separator == b" " or (quoted and re.search(rb'[\n%s] +"' % separator, chunk.data)):
             return None
-        with contextlib.suppress(pa.ArrowInvalid):
-            table = arrow_csv.read_csv(
-                pa.BufferReader(chunk.data),
-                arrow_csv.ReadOptions(column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=self._separator, newlines_in_values=b'"' in chunk.data
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
-                ),
-            )
-            columns = [column.combine_chunks() for column in table.columns]
-            return Cells(columns, functools.partial(self._place, chunk))
+        for trailing in [None] if quoted else [None, separator + b"\n"]:
+            with contextlib.suppress(pa.ArrowInvalid):
+                table = arrow_csv.read_csv(
+                    pa.BufferReader(
+                        chunk.data.replace(trailing, b"\n") if trailing else chunk.data
+                    ),
+                    arrow_csv.ReadOptions(column_names=names),
+                    arrow_csv.ParseOptions(delimiter=self._separator, newlines_in_values=quoted),
+                    arrow_csv.ConvertOptions(
+                        column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
+                    ),
+                )
+                columns = [column.combine_chunks() for column in table.columns]
+                return Cells(columns, functools.partial(self._place, chunk))
         return None
 
     def _place(self, chunk: Chunk, row: int) -> str:
         return f"line {next(itertools.islice(self._records(chunk), row, None))[0]}"
 
     def _records(self, chunk: Chunk) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row with the line where it starts. A cell's characters stand for its bytes."""
-        lines = (line.decode("latin-1") for _, line in chunk.lines())
-        rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        """Yield each row with the line where it starts."""
+        rows = _rows((line for _, line in chunk.lines()), self._separator)
         line = chunk.line
         for cells in rows:
             if cells:
@@ -93,8 +97,6 @@ class DelimitedReader(Reader):
     def _checked_rows(self, chunk: Chunk, indices: list[int]) -> Iterator[tuple[int, list[bytes]]]:
         named = max((i + 1 for i, name in enumerate(self.header) if name), default=0)
         for line, cells in self._records(chunk):
-            if self._separator == " " and not cells[-1]:
-                cells.pop()
             if len(cells) < named:
                 raise self._text.error(
                     line,
@@ -139,37 +141,32 @@ def _closed_rows(separator: str) -> re.Pattern[bytes]:
     return re.compile(rf"(?:{cell}(?:{separator}{cell})*+\n)*+".encode())
 
 
-def _split(line: bytes, separator: str) -> list[str]:
-    return next(
-        csv.reader([line.decode("latin-1")], delimiter=separator, skipinitialspace=True), []
-    )
+def _rows(lines: Iterable[bytes], separator: str) -> Any:
+    """Return a CSV reader in whose cells each character stands for a byte."""
+    texts = (line.decode("latin-1") for line in lines)
+    if separator == " ":  # numpy.savetxt puts the mark before a header.
+        texts = (text.strip(" \n").removeprefix("# ") + "\n" for text in texts)
+    return csv.reader(texts, delimiter=separator, skipinitialspace=True)
 
 
 def _names(cells: list[str]) -> list[str]:
     return [decode(cell.encode("latin-1")).strip() for cell in cells]
 
 
-def _bare(line: bytes) -> bytes:
-    """Return a line without the comment mark that numpy.savetxt puts before a header."""
-    return line.removeprefix(b"# ")
-
-
 def _find_header(lines: list[bytes], wanted: set[str]) -> tuple[int, str]:
-    """Return the header's index and the separator."""
-    filled = [row for row, line in enumerate(lines) if line.strip(b' \t\n,;|"')]
+    """Return the index of the header's first line, and the separator."""
     best: tuple[tuple[int, bool], int, str] = (-1, False), 0, ","
-    for position, row in enumerate(filled):
-        for separator in _SEPARATORS:
-            cells, *below = (
-                _split(_bare(lines[i]).strip(b" \n"), separator) for i in filled[position:][:3]
-            )
-            fits = len(cells) > 1 and all(len(other) == len(cells) for other in below)
+    for row, line in enumerate(lines):
+        for separator in _SEPARATORS if line.strip(b" \t\n,;|") else "":
+            rows = filter(None, _rows(lines[row : row + _SETTLING_LINES], separator))
+            cells, *below = list(itertools.islice(rows, 4)) or [[]]
+            alike = [len(other) == len(cells) for other in below]
+            fits = len(cells) > 1 and (any(alike) or not below)
             # A title in prose can name the columns too, but the rows below do not fit it.
-            found = (
-                wanted.intersection(map(folded, _names(cells))) if fits or separator != " " else ()
-            )
-            if (len(found), fits) > best[0]:
-                best = (len(found), fits), row, separator
-        if best[0][0] > 1 and best[0][1] and row > best[1] + _SETTLING_LINES:
+            names = _names(cells) if fits or separator != " " else []
+            merit = len(wanted.intersection(map(folded, names))), fits
+            if merit > best[0]:
+                best = merit, row, separator
+        if best[0] >= (2, True) and row > best[1] + _SETTLING_LINES:
             break
     return best[1:]

@@ -15,7 +15,7 @@ from pyarrow import json as arrow_json
 from fastroc.cli._readers.reader import Cells, Reader, from_records, spelled
 from fastroc.cli._readers.text import Chunk, Text, decode
 
-_ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+_ARROW_TYPES = {bool: pa.bool_(), float: pa.float64(), str: pa.string()}
 
 
 class JsonLinesReader(Reader):
@@ -39,16 +39,19 @@ class JsonLinesReader(Reader):
 
     def _read_quickly(self, chunk: Chunk, names: list[str]) -> Cells | None:
         _, first = next(self._records(chunk), (0, {}))
-        with contextlib.suppress(KeyError, UnicodeError, pa.ArrowInvalid):
-            schema = pa.schema([(name, _ARROW_TYPES[type(first[name])]) for name in names])
-            options = arrow_json.ParseOptions(
-                explicit_schema=schema, unexpected_field_behavior="ignore"
-            )
-            table = arrow_json.read_json(pa.BufferReader(chunk.data), parse_options=options)
-            # Otherwise some line is blank or is not one object, and rows are not lines.
-            if table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
-                columns = [table.column(name).combine_chunks() for name in names]
-                return Cells(columns, lambda row: f"line {chunk.line + row}")
+        for integer_type in (pa.int64(), pa.float64()):  # A first score may be a plain 0.
+            types = {**_ARROW_TYPES, int: integer_type}
+            with contextlib.suppress(KeyError, UnicodeError, pa.ArrowInvalid):
+                schema = pa.schema([(name, types[type(first[name])]) for name in names])
+                options = arrow_json.ParseOptions(
+                    explicit_schema=schema, unexpected_field_behavior="ignore"
+                )
+                table = arrow_json.read_json(pa.BufferReader(chunk.data), parse_options=options)
+                # Otherwise some line is blank or is not one object, and rows are not lines.
+                if table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
+                    columns = [table.column(name).combine_chunks() for name in names]
+                    return Cells(columns, lambda row: f"line {chunk.line + row}")
+                break
         return None
 
     def _records(self, chunk: Chunk) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -14,8 +14,11 @@ from fastroc._errors import InputError
 from fastroc.cli._readers.reader import Cells, Reader, from_records
 from fastroc.cli._readers.text import Text, decode
 
-_VALUE = re.compile(rb'"[^"]*"|(?:[^\s-]|(?<![\d.])-)+|-(?:[^\s-]|(?<![\d.])-)*')
-"""Also parts numbers that fill their columns and so touch, as in 2.5-999.25."""
+_VALUE = re.compile(rb'"[^"]*"|\S+')
+_TOUCHING = re.compile(rb"(\.\d+)(?=-\d*\.\d)")
+"""The end of a number that the next one touches, as in 2.5-999.25."""
+_NULL = re.compile(r"(?mi)^[ \t]*NULL[ \t]*\.[a-z/]*[ \t]*([-+]?\d[\d.,]*(?:e[-+]?\d+)?)")
+"""lasio loses the value if its description has a colon, or no space comes before it."""
 
 
 class LasReader(Reader):
@@ -29,19 +32,18 @@ class LasReader(Reader):
         if data_line is None:
             raise InputError(f"{self.name} has no ~A section. Pass a whole LAS 1.2 or 2.0 file.")
         self._start = data_line.end()
+        header = decode(text.first.data[: self._start])
         logging.getLogger("lasio").setLevel(logging.CRITICAL)
         try:
             # An open file, because lasio takes some strings for URLs.
-            header = io.StringIO(decode(text.first.data[: self._start]))
-            log = lasio.read(header, ignore_data=True, mnemonic_case="upper")
+            log = lasio.read(io.StringIO(header), ignore_data=True, mnemonic_case="upper")
         except Exception as error:
             raise InputError(f"{self.name} has a damaged LAS header: {error}") from error
         if "VERS" in log.version and str(log.version["VERS"].value).startswith("3"):
             raise InputError(f"{self.name} is LAS 3. Export it as LAS 2.0 or as CSV.")
         self.header = [curve.mnemonic for curve in log.curves]
         self._wrapped = "WRAP" in log.version and str(log.version["WRAP"].value).upper() == "YES"
-        if "NULL" in log.well:
-            self.null = str(log.well["NULL"].value)
+        self.nulls = _NULL.findall(header)
 
     def read(self, indices: list[int]) -> Iterator[Cells]:
         width = len(self.header)
@@ -54,7 +56,8 @@ class LasReader(Reader):
                 if not values or values[0].startswith(b"#"):
                     continue
                 if self._wrapped or len(values) != width:
-                    values = [value.strip(b'"') for value in _VALUE.findall(line)]
+                    parted = _TOUCHING.sub(rb"\1 ", line)
+                    values = [value.strip(b'"') for value in _VALUE.findall(parted)]
                 if not row:
                     # Every wrapped row opens alike, so a short one shows in the next.
                     opening = opening or len(values)

@@ -1,7 +1,7 @@
 """What every reader offers, and how a column is found by its name."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -22,7 +22,7 @@ class Reader:
 
     name: str
     header: list[str]
-    null: str | None = None
+    nulls: Sequence[str] = ()
     """What the file itself declares to mean a missing value."""
     decimal_comma_likely = False
 
@@ -44,7 +44,7 @@ class Reader:
 
 def folded(name: str) -> str:
     """Return a column's name without what people do not see or mean."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("# ").split())
 
 
 def from_records(records: list[tuple[int, list[Any]]], width: int) -> Cells:

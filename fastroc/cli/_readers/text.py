@@ -18,6 +18,9 @@ _MARKS = {
 _BYTES = "latin-1"
 """Passes every byte through. `decode` then tells UTF-8 from Windows-1252, value by value."""
 
+# What cannot be decoded becomes a zero, which is then refused with its line.
+codecs.register_error("fastroc-zero", lambda error: ("\0", getattr(error, "end", 0)))
+
 
 class Chunk(NamedTuple):
     """Whole lines, each ending in a line feed, and the number of the first."""
@@ -43,7 +46,7 @@ class Text:
 
     def __init__(self, name: str, file: BinaryIO, head: bytes) -> None:
         self.name = name
-        self._stream = io.TextIOWrapper(file, _encoding(head))
+        self._stream = io.TextIOWrapper(file, _encoding(head), "fastroc-zero")
         self._line = 1
         self.first = Chunk(self._next().data.removeprefix(codecs.BOM_UTF8), 1)
 
@@ -57,14 +60,7 @@ class Text:
         return InputError(f"{self.name}, line {line}: {complaint}")
 
     def _next(self) -> Chunk:
-        try:
-            text = self._stream.read(MAX_LINE)
-            text += self._stream.readline(MAX_LINE + 1)
-        except UnicodeError as error:
-            complaint = (
-                f"from here on the text is not valid {self._stream.encoding}. Save it as UTF-8."
-            )
-            raise self.error(self._line, complaint) from error
+        text = self._stream.read(MAX_LINE) + self._stream.readline(MAX_LINE + 1)
         too_long = len(text) - 1 - text.rfind("\n", 0, -1) > MAX_LINE
         text = text.rstrip("\x1a")  # DOS programs end a file with it.
         data = text.encode(_BYTES if self._stream.encoding == _BYTES else "utf-8")
@@ -72,7 +68,7 @@ class Text:
         self._line = chunk.line_at(len(chunk.data))
         if b"\0" in data:
             line = chunk.line_at(data.index(b"\0"))
-            raise self.error(line, "it holds a zero byte, so it is damaged or not text.")
+            raise self.error(line, "it holds bytes that are not text. Save it again as UTF-8.")
         if too_long:
             complaint = f"it is longer than the limit of {MAX_LINE:,} characters. Is this a table?"
             raise self.error(self._line - 1, complaint)
