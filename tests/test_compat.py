@@ -138,6 +138,7 @@ UNUSUAL = [
     (Y, P, {"sample_weight": [1, 0, 1, 0]}),
     (Y, P, {"sample_weight": [True, True, False, True]}),
     (Y, P, {"sample_weight": 2}),
+    ([*Y, 2], [*P, 2], {"sample_weight": [1, 1, 1, 1, 0]}),
     *((Y, P, {"pos_label": value}) for value in (None, 2, "1", 0.0, [1])),
     *((Y, P, {"labels": value}) for value in ([1], [0, 1, 2], [1, 1], "01", [])),
     *((Y, P, {"max_fpr": value}) for value in (0, 2, "0.5", np.nan)),

@@ -142,6 +142,11 @@ def test_one_swapped_pair_in_many_rows_decides_dominance():
     assert (dominates(a, b), dominates(b, a)) == (True, False)
 
 
+def test_a_corner_survives_a_weight_that_rounding_absorbs():
+    perfect = fastroc.sweep([1, 1, 0], [3, 2, 1], sample_weight=[1, 1e-17, 1])
+    assert dominates(perfect, Points([0.4], [0.6]))
+
+
 def test_points_average_rates_over_folds_and_keep_their_settings():
     single = Confusion(tp=9, fp=6, fn=1, tn=14)
     folds = [Confusion(tp=1, fp=0, fn=1, tn=10), Confusion(tp=6, fp=2, fn=2, tn=8)]

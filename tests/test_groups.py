@@ -157,6 +157,8 @@ def test_a_missing_score_drops_its_row_from_that_column_alone():
     scores = [[1, 1], [2, 2], [0, np.nan]]
     with pytest.raises(InputError, match=r"scores\[:, 1\] has 1 missing value, at row 2"):
         fastroc.auc_by_column([0, 1, 1], scores)
+    with pytest.raises(InputError, match="1 missing value, at row 2"):
+        fastroc.auc_by_column([0, 1, 1], list(np.ma.masked_equal([[1, 1], [2, 2], [0, -9]], -9)))
     found = fastroc.auc_by_column([0, 1, 1], scores, nan_policy="omit", sample_weight=[1, 1, 3])
     assert found.tolist() == [0.25, 1]
 

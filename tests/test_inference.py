@@ -108,6 +108,12 @@ def test_few_clusters_and_perfect_separation_bring_warnings(method):
     assert interval.low == interval.high
 
 
+def test_identical_clusters_have_no_variance_and_say_so():
+    with pytest.warns(UndefinedMetricWarning, match="zero width"):
+        interval = fastroc.auc_interval(Y * 30, S * 30, clusters=np.repeat(range(30), 6))
+    assert interval.standard_error == 0
+
+
 def test_identical_models_do_not_differ():
     result = fastroc.compare_auc(Y, S, np.exp(S))
     assert (result.difference.estimate, result.z, result.p_value) == (0, 0, 1)

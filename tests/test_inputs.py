@@ -4,6 +4,7 @@ import datetime
 from decimal import Decimal
 from fractions import Fraction
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -105,6 +106,7 @@ TEXT = ["well", "sick", "well", "sick", "sick", "well"]
         (np.array([0, 2, 0, 255, 7, 0], np.uint8).view(bool), None),
         (np.array([9, 0, 2, 0, 0, 1], np.uint8).view(bool), False),
         (1 - Y, 0),
+        (Y, np.array(1)),
         (Y + 1, 2),
         (Y + 1.0, np.int8(2)),
         (1 - 2 * Y, -1),
@@ -210,8 +212,11 @@ def test_long_doubles_that_float64_would_tie_are_refused():
         lambda v: [pd.NA if item is None else item for item in v],
         lambda v: [np.nan if item is None else item for item in v],
         lambda v: np.ma.masked_equal([-9 if item is None else item for item in v], -9),
+        lambda v: da.from_array(np.ma.masked_equal([-9 if i is None else i for i in v], -9)),
         pl.Series,
+        lambda v: pl.Series(v, dtype=pl.Int128),
         pa.array,
+        lambda v: pa.array(v).dictionary_encode(null_encoding="encode"),
     ],
 )
 @pytest.mark.parametrize("name", ["y_true", "y_score", "sample_weight"])

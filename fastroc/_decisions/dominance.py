@@ -81,6 +81,8 @@ def _curve(model: Model | Hull, owner: str) -> _Curve:
 
 def _corners(fp: Array, tp: Array) -> _Curve:
     """Return a sweep's curve without the points inside its level and upright stretches."""
+    moved = np.append(True, (np.diff(fp) > 0) | (np.diff(tp) > 0))  # Rounding can absorb a weight.
+    fp, tp = fp[moved], tp[moved]
     turns = np.ones(len(fp), bool)
     turns[1:-1] = (fp[:-2] != fp[2:]) & (tp[:-2] != tp[2:])
     return _Curve(_whole(fp[turns]), _whole(tp[turns]))

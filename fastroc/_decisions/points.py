@@ -46,6 +46,9 @@ class Points(Value):
         self, fpr: ArrayLike, tpr: ArrayLike, settings: Iterable[Any] | None = None
     ) -> None:
         xs, ys = _read_rates("fpr", fpr), _read_rates("tpr", tpr)
+        if not isinstance(settings, Iterable | None):
+            raise InputError(f"settings must list one setting per point, not be {settings!r}.")
+        settings = settings.tolist() if isinstance(settings, np.ndarray) else settings
         settings = None if settings is None else tuple(settings)
         for name, values in (("tpr", ys), ("settings", settings)):
             if values is not None and len(values) != len(xs):

@@ -40,7 +40,7 @@ class Bins(NamedTuple):
 
 def least_shift(sorted_keys: Keys, max_bins: int) -> int:
     """Return the fewest low bits to drop so that the keys fill at most `max_bins` bins."""
-    return fewest_bits(sorted_keys, max_bins, np.zeros(65, np.int64))
+    return fewest_bits(sorted_keys, min(max_bins, LAST_KEY), np.zeros(65, np.int64))
 
 
 def sorted_order(keys: Keys) -> tuple[Keys, Keys]:

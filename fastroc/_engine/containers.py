@@ -12,8 +12,12 @@ from fastroc._errors import InputError
 from fastroc._kernels.types import Array
 
 _EXACT_IN_FLOAT64 = 2**53
-# How pandas, Polars and Arrow, in that order, find nulls and drop them.
-_NULL_METHODS = (("isna", "dropna"), ("is_null", "drop_nulls"), ("is_null", "drop_null"))
+# How pandas, Polars and Arrow, in that order, find nulls, drop them, and make a list.
+_NULL_METHODS = (
+    ("isna", "dropna", "tolist"),
+    ("is_null", "drop_nulls", "to_list"),
+    ("is_null", "drop_null", "to_pylist"),
+)
 
 
 class Contents(NamedTuple):
@@ -33,17 +37,21 @@ def unpack(name: str, data: Any) -> Contents:
     if (columns := frame_columns(data)) is not None:
         _require_one_column(name, (len(data), len(columns)))
         data = columns[0]
-    if isinstance(data, np.ma.MaskedArray):
-        _require_one_column(name, data.shape)
-        return _spread(unpack(name, data.compressed()), np.ma.getmaskarray(data).ravel())
     if _is_pandas_objects(data):
         codes, categories = data.factorize()
         return _spread(_categorise(name, np.asarray(categories), codes[codes >= 0]), codes < 0)
-    for find_nulls, drop_nulls in _NULL_METHODS:
-        if hasattr(data, find_nulls) and hasattr(data, drop_nulls) and not _is_numpy_backed(data):
-            missing = np.asarray(getattr(data, find_nulls)(), dtype=bool)
-            present = getattr(data, drop_nulls)() if missing.any() else data
-            return _spread(_unpack_array(name, present), missing)
+    for find_nulls, drop_nulls, to_list in _NULL_METHODS:
+        if all(
+            hasattr(data, m) for m in (find_nulls, drop_nulls, to_list)
+        ) and not _is_numpy_backed(data):
+            try:
+                missing = np.asarray(getattr(data, find_nulls)(), dtype=bool)
+                present = getattr(data, drop_nulls)() if missing.any() else data
+                return _spread(_unpack_array(name, np.asarray(present)), missing)
+            except MemoryError:
+                raise
+            except Exception:  # Rare types, such as 128-bit integers, convert only one by one.
+                return _unpack_array(name, getattr(data, to_list)())
     return _unpack_array(name, data)
 
 
@@ -59,11 +67,17 @@ def frame_columns(data: Any) -> list[Any] | None:
 
 
 def to_array(name: str, data: Any) -> Array:
-    """Return `data` as a NumPy array of any shape, with no value changed on the way."""
+    """Return `data` as a NumPy array of any shape, with no value changed and no mask lost."""
     try:
         if hasattr(data, "detach"):
             data = data.detach()
             data = data.float() if "bfloat16" in str(data.dtype) else data
+        elif hasattr(data, "__dask_graph__"):
+            data = data.compute()
+        if isinstance(data, np.ma.MaskedArray):
+            return data
+        if isinstance(data, list | tuple) and data and isinstance(data[0], np.ma.MaskedArray):
+            return np.ma.stack(data)
         array = np.asarray(data)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(
@@ -93,7 +107,7 @@ def _require_one_column(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) == 1 or shape[1:] == (1,):
         return
     hint = "Pass a list, an array or a series with one value per row."
-    if shape[1:] == (2,):
+    if shape[1:] == (2,) and name not in ("groups", "clusters", "sample_weight"):
         hint = f"If it has a column for each class, pass the positive one: {name}[:, 1]."
     raise InputError(f"{name} must be one column, but its shape is {shape}. {hint}")
 
@@ -101,6 +115,8 @@ def _require_one_column(name: str, shape: tuple[int, ...]) -> None:
 def _unpack_array(name: str, data: Any) -> Contents:
     array = to_array(name, data)
     _require_one_column(name, array.shape)
+    if isinstance(array, np.ma.MaskedArray):
+        return _spread(_unpack_array(name, array.compressed()), np.ma.getmaskarray(array).ravel())
     array = array if array.ndim == 1 else array[:, 0]
     if array.dtype.kind in "biuf":
         return Contents(array)

@@ -143,7 +143,7 @@ def find_classes(columns: tuple[Column, ...], pos_label: Any) -> Classes:
     """Choose the two labels from the first rows. `Labels` holds the other rows to that."""
     if pos_label is None:
         return Classes(columns, None, 1, 0)
-    pos_label = pos_label.item() if isinstance(pos_label, np.generic) else pos_label
+    pos_label = pos_label.item() if getattr(pos_label, "ndim", None) == 0 else pos_label
     if np.ndim(pos_label) or is_missing(pos_label) or _is_fraction(pos_label):
         raise InputError(f"pos_label must be one class label, not {pos_label!r}.")
     for column in columns:

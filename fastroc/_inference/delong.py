@@ -29,6 +29,9 @@ from fastroc._metrics.scored import sweep_rows
 from fastroc._metrics.sweep import Sweep
 from fastroc._metrics.values import Built
 
+_ROUNDING = 1e-14
+"""A clustered variance this far below the rows' own is what rounding leaves of zero."""
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Comparison(Built):
@@ -202,16 +205,18 @@ def _variance(wins: Indices, mean: float, rows: Rows, clusters: Groups | None) -
     negatives = rows.size - positives
     if too_few_rows(positives, negatives):
         return math.nan
-    sums = np.zeros((clusters.total if clusters else 1, 2))
-    sizes = np.array([negatives, positives], np.float64)
-    sum_deviations(wins, rows.positive, clusters.codes if clusters else None, mean, sizes, sums)
+    sizes, sums = np.array([negatives, positives], np.float64), np.zeros((1, 2))
+    sum_deviations(wins, rows.positive, None, mean, sizes, sums)
+    independent = delong_variance(sums[0].tolist(), positives, negatives)
     if clusters is None:
-        return delong_variance(sums[0].tolist(), positives, negatives)
+        return independent
     if (occupied := count_clusters(rows.positive, clusters)) is None:
         return math.nan
+    sums = np.zeros((clusters.total, 2))
+    sum_deviations(wins, rows.positive, clusters.codes, mean, sizes, sums)
     squares = delong_variance((sums**2).sum(axis=0).tolist(), occupied[1], occupied[0])
-    products = float(sums.prod(axis=1).sum()) * clusters.total / (clusters.total - 1)
-    return max(squares + 2 * products, 0.0)
+    variance = squares + 2 * float(sums.prod(axis=1).sum()) * clusters.total / (clusters.total - 1)
+    return variance if variance > _ROUNDING * independent else 0.0
 
 
 def _comparison(

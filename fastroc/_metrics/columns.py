@@ -93,5 +93,5 @@ def _split(name: str, table: Any) -> list[Any] | None:
         return columns
     if getattr(table, "ndim", 2) != 2:
         return None
-    array = table if isinstance(table, np.ma.MaskedArray) else to_array(name, table)
+    array = to_array(name, table)
     return list(array.T) if array.ndim == 2 else None

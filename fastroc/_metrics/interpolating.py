@@ -48,6 +48,6 @@ def mean_height(along: Counts, up: Counts, low: float, high: float) -> float:
     return float(np.sum(widths * ((y[1:] + y[:-1]) / 2)) / np.sum(widths))
 
 
-def standardized(mean: float, chance: float) -> float:
-    """Return McClish's form of a partial area's mean height: 0.5 for chance, and 1 at best."""
-    return (1 + (mean - chance) / (1 - chance)) / 2
+def standardized(shortfall: float, by_chance: float) -> float:
+    """Return McClish's form, from how far a mean height and that of chance fall short of 1."""
+    return 1 - shortfall / by_chance / 2

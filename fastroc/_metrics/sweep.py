@@ -161,14 +161,12 @@ class Sweep(Summary, Built):
         if reason := self._absent_class():
             return undefined("Partial AUC", reason)
         if name == "fpr":
-            mean, chance = (
-                interpolating.mean_height(self._fp, self._tp, low, high),
-                (low + high) / 2,
-            )
+            mean = interpolating.mean_height(self._fp, self._tp, low, high)
+            shortfalls = 1 - mean, 1 - low / 2 - high / 2
         else:
-            mean = 1 - interpolating.mean_height(self._tp, self._fp, low, high)
-            chance = 1 - (low + high) / 2
-        return interpolating.standardized(mean, chance) if standardize else mean * (high - low)
+            mean_fpr = interpolating.mean_height(self._tp, self._fp, low, high)
+            mean, shortfalls = 1 - mean_fpr, (mean_fpr, (low + high) / 2 or high)
+        return interpolating.standardized(*shortfalls) if standardize else mean * (high - low)
 
     def at(
         self,

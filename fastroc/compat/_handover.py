@@ -10,7 +10,7 @@ import numpy as np
 
 from fastroc._engine.columns import Column
 from fastroc._engine.containers import Contents, unpack
-from fastroc._engine.labels import ABSENT, find_classes
+from fastroc._engine.labels import ABSENT, Labels, find_classes
 from fastroc._errors import InputError
 from fastroc._kernels.types import Array
 
@@ -87,7 +87,7 @@ def read_weights(sample_weight: Any) -> Array | None:
     return read_numbers(sample_weight)
 
 
-def read_classes(*columns: Any) -> tuple[list[Any], list[Any]]:
+def read_classes(*columns: Any, weighted: bool) -> tuple[list[Any], list[Any]]:
     """Return columns of labels and their two classes in order. A third is refused when counted."""
     arrays = [_vector(column) for column in columns]
     if len({array.dtype.kind == "b" for array in arrays}) > 1:
@@ -100,6 +100,8 @@ def read_classes(*columns: Any) -> tuple[list[Any], list[Any]]:
     first = first if contents[0].categories is None else contents[0].categories[first]
     classes = find_classes(named, first)
     require(classes.negative is not ABSENT, "There is only one class.")
+    for column in named if weighted else ():  # To scikit-learn, even a weightless label is a class.
+        Labels(column, classes).whole_mask()
     both = sorted([classes.positive, classes.negative])
     require(all(isinstance(c, str) or abs(c) < 2**31 for c in both), "A label is a huge number.")
     return contents, both

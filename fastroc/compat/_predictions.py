@@ -23,7 +23,7 @@ def _count(
     y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None
 ) -> tuple[Confusion, list[Any]]:
     """Return the counts and the two classes, sorted or as in `labels`. The second is positive."""
-    columns, classes = read_classes(y_true, y_pred)
+    columns, classes = read_classes(y_true, y_pred, weighted=sample_weight is not None)
     if labels is not None:
         order = [index_of(label, classes) for label in labels] if np.ndim(labels) == 1 else []
         require(sorted(order) == [0, 1], "labels does not list the two classes.")

@@ -30,7 +30,7 @@ _GREATER = object()
 
 def _read(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> tuple[Rows, int]:
     """Return rows that have both classes, and the number of positives."""
-    (labels,), classes = read_classes(y_true)
+    (labels,), classes = read_classes(y_true, weighted=sample_weight is not None)
     if pos_label is None:
         require(classes in ([0, 1], [-1, 1]), "These labels need a pos_label.")
         pos_label = 1

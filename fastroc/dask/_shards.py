@@ -69,7 +69,7 @@ def tree(combine: Callable[..., Any], tasks: list[Any], *arguments: Any) -> Any:
 
 
 def _chunks(name: str, column: Any) -> list[Any]:
-    if not hasattr(column, "to_delayed"):
+    if not hasattr(column, "to_delayed") or not getattr(column, "ndim", 0):
         raise InputError(
             f"{name} is a {type(column).__name__}. Pass a Dask array or series, or use fastroc's "
             "own function for data in memory."
@@ -82,7 +82,7 @@ def _chunks(name: str, column: Any) -> list[Any]:
 
 
 def _known_lengths(column: Any) -> list[int] | None:
-    lengths: Any = column.chunks[0] if hasattr(column, "numblocks") and column.ndim else [None]
+    lengths: Any = column.chunks[0] if hasattr(column, "numblocks") else [None]
     return list(lengths) if all(isinstance(length, int) for length in lengths) else None
 
 
