@@ -9,12 +9,14 @@ import pytest
 
 import fastroc
 import fastroc.plot
+from benchmarks import chart
 from benchmarks.processes import python
 from benchmarks.table import duration
 from tests.distributions import standard
 
 MEMORY = """
 import sys, numpy as np, fastroc
+from benchmarks import chart
 from benchmarks.processes import extra_bytes
 y, s = (np.load(path) for path in sys.argv[1:3])
 work = eval("lambda y, s: " + sys.argv[3])
@@ -102,3 +104,7 @@ def test_plot(sized, tmp_path, report):
             f"plot.{draw.__name__}, 10 million points", "", "", time.perf_counter() - start, " s"
         )
         assert len(ax.lines[0].get_xdata()) < 30_000
+
+
+def test_the_chart_still_draws(tmp_path):
+    assert np.isfinite(chart.draw(tmp_path / "chart.png", [1000, 3000])["fastroc"]).all()

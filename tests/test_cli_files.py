@@ -131,6 +131,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         (parquet_bytes(score=[*SCORES[:5], None]), "row 6, column 'score': the value is missing"),
         (parquet_bytes(score=[[s] for s in SCORES]), "not single values"),
         (parquet_bytes(score=[datetime.date(2024, 1, 1)] * 6), "'2024-01-01' is not a number"),
+        ("// An export\n" + JSON_LINES, "line 1: it is not one JSON object"),
         ('[{"label": 1}]', "Save it as JSON Lines"),
         (JSON_LINES + '{"label": 1, "score": 0.\n', "line 7: it is not one JSON object"),
         (JSON_LINES + "\n[1]\n", "line 8: it is not a JSON object"),

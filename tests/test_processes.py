@@ -204,7 +204,7 @@ def test_a_failed_allocation_is_a_memory_error(run):
         fastroc.sweep(*rows())
         large = rows(30_000_000)
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 150_000_000, -1))
+        resource.setrlimit(resource.RLIMIT_AS, (used + 150_000_000, resource.RLIM_INFINITY))
         try:
             fastroc.sweep(*large)
         except MemoryError:

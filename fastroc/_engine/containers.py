@@ -45,6 +45,8 @@ def unpack(name: str, data: Any) -> Contents:
             hasattr(data, m) for m in (find_nulls, drop_nulls, to_list)
         ) and not _is_numpy_backed(data):
             try:
+                if hasattr(getattr(data, "type", None), "index_type"):
+                    data = data.cast(data.type.value_type)  # An Arrow dictionary can hide a null.
                 missing = np.asarray(getattr(data, find_nulls)(), dtype=bool)
                 present = getattr(data, drop_nulls)() if missing.any() else data
                 return _spread(_unpack_array(name, np.asarray(present)), missing)

@@ -133,7 +133,8 @@ class _Ranking(NamedTuple):
     def weigh_pairs(self) -> tuple[float, float]:
         """Return the weight of the pairs in which the pivot comes first, and where it is last."""
         shares = cumulative(self.pivots.tags)
-        shares /= shares[-1]
+        with np.errstate(over="ignore"):  # NumPy 1 raises a false alarm on subnormal weights.
+            shares /= shares[-1]
 
         def weigh(runs: Runs, first: int, starts: Indices, cells: Slots) -> tuple[float, float]:
             keys, weights, origins, bounds = runs

@@ -57,9 +57,9 @@ def _reader(name: str, file: Any, hints: list[str]) -> Reader:
         return LasReader(text)
     if re.match(rb"\s*\[\s*\{", start):
         raise InputError(f"{name} is one JSON array. Save it as JSON Lines: an object to a line.")
-    return (
-        JsonLinesReader(text) if re.match(rb'\s*\{\s*["}]', start) else DelimitedReader(text, hints)
-    )
+    if re.match(rb'\s*+(?:.*+\n){0,2}[ \t]*\{\s*["}]', start):
+        return JsonLinesReader(text)
+    return DelimitedReader(text, hints)
 
 
 class _Rewound(io.RawIOBase):
