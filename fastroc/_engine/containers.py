@@ -11,7 +11,8 @@ import numpy as np
 from fastroc._errors import InputError
 from fastroc._kernels.types import Array
 
-_EXACT_IN_FLOAT64 = 2**53
+EXACT_IN_FLOAT64 = 2**53
+"""Every integer up to here is a float64."""
 # How pandas, Polars and Arrow, in that order, find nulls, drop them, and make a list.
 _NULL_METHODS = (
     ("isna", "dropna", "tolist"),
@@ -40,21 +41,24 @@ def unpack(name: str, data: Any) -> Contents:
     if _is_pandas_objects(data):
         codes, categories = data.factorize()
         return _spread(_categorise(name, np.asarray(categories), codes[codes >= 0]), codes < 0)
-    for find_nulls, drop_nulls, to_list in _NULL_METHODS:
-        if all(
-            hasattr(data, m) for m in (find_nulls, drop_nulls, to_list)
-        ) and not _is_numpy_backed(data):
-            try:
-                if hasattr(getattr(data, "type", None), "index_type"):
-                    data = data.cast(data.type.value_type)  # An Arrow dictionary can hide a null.
-                missing = np.asarray(getattr(data, find_nulls)(), dtype=bool)
-                present = getattr(data, drop_nulls)() if missing.any() else data
-                return _spread(_unpack_array(name, np.asarray(present)), missing)
-            except MemoryError:
-                raise
-            except Exception:  # Rare types, such as 128-bit integers, convert only one by one.
-                return _unpack_array(name, getattr(data, to_list)())
+    for methods in () if _is_numpy_backed(data) else _NULL_METHODS:
+        if all(hasattr(data, method) for method in methods):
+            return _unpack_nullable(name, data, *methods)
     return _unpack_array(name, data)
+
+
+def _unpack_nullable(name: str, data: Any, find: str, drop: str, to_list: str) -> Contents:
+    """Convert without the nulls, which would turn integers into floats."""
+    try:
+        if hasattr(getattr(data, "type", None), "index_type"):
+            data = data.cast(data.type.value_type)  # An Arrow dictionary can hide a null.
+        missing = np.asarray(getattr(data, find)(), dtype=bool)
+        present = np.asarray(getattr(data, drop)() if missing.any() else data)
+    except MemoryError:
+        raise
+    except Exception:  # Rare types, such as 128-bit integers, convert only one by one.
+        return _unpack_array(name, getattr(data, to_list)())
+    return _spread(_unpack_array(name, present), missing)
 
 
 def frame_columns(data: Any) -> list[Any] | None:
@@ -93,7 +97,7 @@ def to_array(name: str, data: Any) -> Array:
 def _may_have_changed(array: Array) -> bool:
     """Tell whether NumPy may have turned a list's numbers into text, or rounded its integers."""
     if array.dtype.kind == "f":
-        return bool((np.isfinite(array) & (np.abs(array) >= np.float64(_EXACT_IN_FLOAT64))).any())
+        return bool((np.isfinite(array) & (np.abs(array) >= np.float64(EXACT_IN_FLOAT64))).any())
     return array.dtype.kind in "US"
 
 

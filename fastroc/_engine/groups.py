@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._engine.columns import Column
+from fastroc._engine.containers import EXACT_IN_FLOAT64
 from fastroc._engine.partition import TASK_ROWS, all_rows, slot_tasks, sort_by_slot
 from fastroc._engine.rows import Rows
 from fastroc._engine.scores import Scores, read_scores
@@ -14,8 +15,6 @@ from fastroc._errors import InputError
 from fastroc._kernels.counts import bit_range
 from fastroc._kernels.groups import area_of_segments, number_densely
 from fastroc._kernels.types import Array, Counts, Floats, Keys, Slots
-
-_EXACT_IN_FLOAT64 = 2**53
 
 
 class Groups(NamedTuple):
@@ -99,7 +98,7 @@ def areas_by_group(rows: Rows, groups: Groups) -> tuple[Floats, Counts, Counts]:
     if rows.weights is None:
         all_pairs = 2 * positives * negatives
         # Python's integers divide with one rounding at any size. Floats do until they round.
-        exact_type = object if all_pairs.max(initial=0) > _EXACT_IN_FLOAT64 else np.float64
+        exact_type = object if all_pairs.max(initial=0) > EXACT_IN_FLOAT64 else np.float64
         results = results.astype(exact_type) / np.maximum(all_pairs, 1).astype(exact_type)
     areas = np.where((positives > 0) & (negatives > 0), results.astype(np.float64), np.nan)
     return areas, positives, negatives

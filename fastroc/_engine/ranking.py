@@ -19,12 +19,7 @@ from fastroc._engine.partition import (
     sort_by_slot,
 )
 from fastroc._engine.rows import Rows
-from fastroc._engine.tables import (
-    FEW_ROWS,
-    cumulative,
-    tabulate,
-    tabulate_ties,
-)
+from fastroc._engine.tables import FEW_ROWS, cumulative, tabulate, tabulate_ties
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._kernels.cells import cells_needed
 from fastroc._kernels.ranks import PADDING, rank_buckets, rank_few_rows, weigh_buckets

@@ -20,6 +20,8 @@ _Result = TypeVar("_Result")
 
 ROWS_PER_THREAD = 1 << 16
 """Starting a thread costs about as much as ranking so many rows."""
+ROWS_PER_CALL = 4096
+"""A smaller task spends most of its time in Python, where threads only wait for each other."""
 
 _cap: ContextVar[int | None] = ContextVar("fastroc_threads", default=None)
 

@@ -11,7 +11,7 @@ from fastroc._engine.arguments import Direction, NanPolicy, whole_number
 from fastroc._engine.groups import Groups
 from fastroc._engine.rows import Rows
 from fastroc._engine.tables import trace_rows
-from fastroc._engine.threads import Scratch, Team, blocks_of
+from fastroc._engine.threads import ROWS_PER_CALL, Scratch, Team, blocks_of
 from fastroc._errors import InputError, silenced, warn
 from fastroc._inference.samples import count_clusters, read_sample
 from fastroc._kernels.places import accumulate_places, count_drawn_clusters, count_drawn_rows
@@ -21,8 +21,6 @@ from fastroc._metrics.sweep import Sweep
 
 _BATCH_ROWS = 1 << 20
 """Resamples wait for the statistic in batches of about so many rows, to bound the memory."""
-_THREADED_ROWS = 4096
-"""A smaller resample spends most of its time in Python, where threads only wait for each other."""
 
 
 def bootstrap(
@@ -130,7 +128,7 @@ class _Resampler:
     def draw(self, entropy: list[int], count: int) -> Iterator[Sweep]:
         """Yield resamples. Each has a stream of random numbers of its own."""
         size = len(self._places)
-        team = Team(size * count if size >= _THREADED_ROWS else 0)
+        team = Team(size * count if size >= ROWS_PER_CALL else 0)
 
         def resample(task: tuple[int, Counts], scratch: Scratch) -> Sweep:
             number, room = task

@@ -12,13 +12,10 @@ from fastroc._engine.labels import read_labels
 from fastroc._engine.ranking import auc_of
 from fastroc._engine.rows import Rows
 from fastroc._engine.scores import read_scores
-from fastroc._engine.threads import Scratch, Team
+from fastroc._engine.threads import ROWS_PER_CALL, Scratch, Team
 from fastroc._engine.weights import read_weighted
 from fastroc._errors import InputError
 from fastroc._metrics.groups import warn_of_undefined
-
-_THREADED_ROWS = 4096
-"""A shorter column spends most of its time in Python, where threads only wait for each other."""
 
 
 def auc_by_column(
@@ -77,7 +74,7 @@ def auc_by_column(
         return auc_of(rows, positives) if 0 < positives < rows.size else math.nan
 
     length = len(score_columns[0]) if count else 0
-    team = Team(length * count if length >= _THREADED_ROWS else 0)
+    team = Team(length * count if length >= ROWS_PER_CALL else 0)
     if team.size > count:  # Each column can use all threads instead.
         team = Team(0)
     areas = np.array(team.map(measure, range(count)), np.float64)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastroc._engine.containers import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
 from fastroc._kernels.types import Array
 from fastroc.cli import _numbers
@@ -17,7 +18,6 @@ from fastroc.cli._readers.text import decode
 MISSING = -1
 """The code of a missing label or key."""
 _SHOWN_CHARACTERS = 60
-_EXACT_IN_FLOAT64 = 2**53
 
 
 class RefusedError(Exception):
@@ -81,7 +81,7 @@ class FileColumn:
         # Where floats are exact they are used, so that all batches and files have one type.
         if values.dtype.kind != "f":
             values = np.where(missing, values.dtype.type(0), values)
-            if max(-int(values.min(initial=0)), int(values.max(initial=0))) <= _EXACT_IN_FLOAT64:
+            if max(-int(values.min(initial=0)), int(values.max(initial=0))) <= EXACT_IN_FLOAT64:
                 values = values.astype(np.float64)
         for null in self._nulls:
             if not isinstance(null, str):

@@ -7,6 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastroc._engine.containers import EXACT_IN_FLOAT64
+
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 """In any letter case. Group keys are exempt from all but the first."""
 _BLANKS = "\u00a0\u202f\u2009'"
@@ -16,7 +18,7 @@ _BLANKS = "\u00a0\u202f\u2009'"
 def _pattern(decimal: str, grouping: str) -> str:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping} {_BLANKS}]\d{{3}})+|\d+)"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
-    return rf"^[-+\u2212]?(?:{digits}|inf|infinity|true|false)$".replace(r"\u2212", "\u2212")
+    return f"^[-+\u2212]?(?:{digits}|inf|infinity|true|false)$"
 
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -39,7 +41,7 @@ def plain_spelling(texts: Any, mark: str) -> Any:
 def parse(texts: Any) -> Any:
     """Return plainly spelled numbers as floats, or as integers if floats could tie them."""
     numbers = texts.cast(pa.float64())
-    if (pc.max(pc.abs(numbers)).as_py() or 0) >= 2**53:
+    if (pc.max(pc.abs(numbers)).as_py() or 0) >= EXACT_IN_FLOAT64:
         for integer_type in (pa.int64(), pa.uint64()):
             with contextlib.suppress(pa.ArrowInvalid):
                 return texts.cast(integer_type)

@@ -56,12 +56,12 @@ class Request(NamedTuple):
 
     def hints(self) -> list[str]:
         """Return every name that a header might be wanted for."""
-        typed = filter(
-            None, [self.label, *self.scores, *self.flags, self.weight, *self.by, self.cluster]
-        )
+        typed = [self.label, *self.scores, *self.flags, self.weight, *self.by, self.cluster]
+        if "" in typed:
+            raise InputError("An option names an empty column. Is a shell variable unset?")
         return [
             name
-            for text in typed
+            for text in filter(None, typed)
             for name in (text, text.rpartition(":")[0], re.split("[<>=!]", text)[0])
             if name
         ]
@@ -95,15 +95,6 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
             return Score(text, "higher")
         return Score(column, "lower" if suffix.lower() == "lower" else "higher")
 
-    if "" in (
-        request.label,
-        *request.scores,
-        *request.flags,
-        request.weight,
-        *request.by,
-        request.cluster,
-    ):
-        raise InputError("An option names an empty column. Is a shell variable unset?")
     label = condition(request.label)
     if label.relation and request.positive is not None:
         raise InputError("--label has a comparison, which says what is positive. Drop --positive.")
@@ -115,12 +106,8 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
         return column if columns.count(column) == 1 else text + repeated * (text in scores)
 
     cluster = None
-    if request.cluster is not None:
-        cluster = (
-            Cluster(request.cluster, None)
-            if is_column(request.cluster)
-            else _cluster(request.cluster)
-        )
+    if key := request.cluster:
+        cluster = Cluster(key, None) if is_column(key) else _cluster(key)
     return Plan(
         label,
         {shown(text, each.column, ""): each for text, each in scores.items()},
