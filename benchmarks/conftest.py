@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.table import Row, render
+from fastroc._engine.threads import thread_count
 
 _ROWS = pytest.StashKey[list]()
 
@@ -24,6 +25,13 @@ def pytest_configure(config):
 def sized(pytestconfig):
     """Return a function that gives a benchmark's size in this run."""
     return lambda rows: max(rows // 50, min(rows, 1000)) if pytestconfig.option.smoke else rows
+
+
+@pytest.fixture(autouse=True)
+def _same_threads_throughout():
+    before = thread_count()
+    yield
+    assert thread_count() == before, "later benchmarks would run on another number of threads"
 
 
 @pytest.fixture

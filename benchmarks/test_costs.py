@@ -16,7 +16,6 @@ from tests.distributions import standard
 
 MEMORY = """
 import sys, numpy as np, fastroc
-from benchmarks import chart
 from benchmarks.processes import extra_bytes
 y, s = (np.load(path) for path in sys.argv[1:3])
 work = eval("lambda y, s: " + sys.argv[3])

@@ -1,8 +1,10 @@
 """More rows than memory holds."""
 
 import json
+import os
 import time
 from statistics import NormalDist
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -51,6 +53,7 @@ def test_exact_auc_of_more_rows_than_a_worker_holds(sized, report, tmp_path):
     rows = da.map_blocks(_chunk, size, chunks=((size,) * count,), dtype=[("y", "?"), ("s", "f8")])
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (
+        mock.patch.dict(os.environ),  # A cluster sets OMP_NUM_THREADS=1 here too.
         LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=limit, **options) as cluster,
         Client(cluster) as client,
     ):

@@ -1,5 +1,6 @@
 import os
 import signal
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -30,7 +31,9 @@ def local():
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, processes=True, **options) as cluster:
+    options |= {"n_workers": 2, "processes": True}
+    # A cluster sets OMP_NUM_THREADS=1 here too, which would hold later tests to one thread.
+    with mock.patch.dict(os.environ), LocalCluster(**options) as cluster:
         yield cluster
 
 
