@@ -13,6 +13,7 @@ from fastroc._kernels.bins import (
     LOW,
     NEGATIVES,
     POSITIVES,
+    WIDTH,
     count_into_bins,
     fewest_bits,
 )
@@ -77,7 +78,7 @@ class _Table:
         self._rows = rows
         self._room = capacity
         slots = 1 << (capacity + capacity // 2).bit_length()
-        width = POSITIVES + 1 + (0 if rows.weights is None else ERRORS)
+        width = WIDTH if rows.weights is None else WIDTH + ERRORS
         self._words = np.zeros((slots, width), np.int64)
         self._words[:, LOW], self._words[:, HIGH] = LAST_KEY, ~LAST_KEY
         self._counts = self._words.view(rows.count_type)

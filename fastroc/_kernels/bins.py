@@ -12,7 +12,8 @@ from fastroc._kernels.intrinsics import LOOK_AHEAD, bit_length, prefetch
 from fastroc._kernels.sums import add
 from fastroc._kernels.types import Counts, Floats, Keys, Mask, Number, Out, Slots
 
-LOW, HIGH, NEGATIVES, POSITIVES = range(4)
+WIDTH = 4
+LOW, HIGH, NEGATIVES, POSITIVES = range(WIDTH)
 ERRORS = 2
 """How far a count's rounding error lies behind it."""
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
@@ -53,6 +54,10 @@ def count_into_bins(
 
     The number of slots is a power of two. `homes` has room for the keys and `LOOK_AHEAD` more.
     """
+    width = WIDTH if weights is None else WIDTH + ERRORS
+    # Past this check the compiler knows the width, which saves three multiplications a row.
+    if ranges.shape[1] != width or counts.shape[1] != width:
+        raise ValueError("The table's slots do not suit these rows.")
     hash_shift = 65 - bit_length(len(ranges))
     for i in range(len(keys)):
         homes[i] = _home_slot(keys[i], shift, hash_shift)
