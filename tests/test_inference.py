@@ -8,6 +8,7 @@ from scipy import stats
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
+from fastroc._kernels.places import count_drawn_rows
 from tests import oracles
 from tests.distributions import standard
 from tests.strategies import column, scored, scores_for
@@ -141,6 +142,18 @@ def test_the_bootstrap_agrees_with_the_closed_form_on_any_threads(clustered):
     assert results[0].standard_error == pytest.approx(expected.standard_error, rel=0.1)
     bounds = pytest.approx((expected.low, expected.high), abs=expected.standard_error / 2)
     assert (results[0].low, results[0].high) == bounds
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 1000])
+def test_every_row_is_drawn_by_equally_many_words(size):
+    # A row owns the words from its first up to the next row's. One word too many is skipped.
+    firsts = [-(-row * 2**32 // size) for row in range(size + 1)]
+    owned = np.diff(firsts)
+    noise = np.array([firsts[:-1], np.add(firsts[:-1], 1), np.add(firsts[1:], -1)], np.uint32)
+    counts = np.zeros(size, np.uint32)
+    wanted = count_drawn_rows(noise.ravel(), 3 * size, np.arange(size), counts)
+    assert (owned - (3 - counts) == 2**32 // size).all()
+    assert wanted == 2**32 % size
 
 
 def test_a_resample_is_a_true_sweep_with_the_same_class_sizes():

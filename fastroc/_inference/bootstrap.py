@@ -145,9 +145,10 @@ class _Resampler:
         counts.fill(0)
         if self._clusters is None:
             for places in self._strata:
-                count_drawn_rows(
-                    rng.integers(0, len(places), len(places), np.uint32), places, counts
-                )
+                wanted = len(places)
+                while wanted:
+                    noise = rng.bit_generator.random_raw(wanted // 2 + 1).view(np.uint32)
+                    wanted = count_drawn_rows(noise, wanted, places, counts)
         else:
             total = self._clusters.total
             times_drawn = np.bincount(rng.integers(0, total, total), minlength=total)

@@ -77,10 +77,19 @@ def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, flo
 
 
 @kernel
-def count_drawn_rows(draws: Slots, places: Indices, counts: Out[Counts]) -> None:
-    """Count the drawn rows by place."""
-    for i in range(len(draws)):
-        counts[np.uint64(places[draws[i]])] += 1
+def count_drawn_rows(noise: Slots, wanted: int, places: Indices, counts: Out[Counts]) -> int:
+    """Draw rows with words of random bits, and count them by place. Return the draws still wanted.
+
+    A word is scaled to a row. The few that would favour some rows are skipped (Lemire's method).
+    """
+    size, word_bits = np.uint64(len(places)), np.uint64(32)
+    uneven = np.uint32(2**32 % len(places))
+    for i in range(min(len(noise), wanted)):
+        scaled = noise[i] * size
+        if np.uint32(scaled) >= uneven:
+            counts[np.uint64(places[scaled >> word_bits])] += 1
+            wanted -= 1
+    return wanted
 
 
 @kernel
