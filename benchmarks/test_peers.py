@@ -13,7 +13,7 @@ from sklearn import metrics
 import fastroc
 from benchmarks.table import speed_up
 from fastroc import compat
-from tests.distributions import standard
+from tests.distributions import ORDINARY, standard
 
 
 @pytest.fixture(scope="module")
@@ -78,14 +78,23 @@ def test_roc_auc_of_ties(rows, race, report):
     report(*speed_up("roc_auc, two decimals", times[0], "polars-ds", times[1], 2, 10))
 
 
-@pytest.mark.parametrize(("size", "floor", "target"), [(100_000, 3, 7), (1000, 1, 2.5)])
-def test_roc_auc_of_few_rows(size, floor, target, race, report):
-    y, s = standard(size)
+@pytest.mark.parametrize(
+    ("size", "name", "limits"),
+    [
+        (100_000, "standard", (3, 7)),
+        (100_000, "logits", ()),
+        (100_000, "crowded near 1", ()),
+        (1000, "standard", (1, 2.5)),
+    ],
+)
+def test_roc_auc_of_few_rows(size, name, limits, race, report):
+    y, s = ORDINARY[name](size)
     times, answers = race(
         lambda: fastroc.roc_auc(y, s), lambda: scors.roc_auc(y, s), rounds=20, repeats=20
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-9)
-    report(*speed_up(f"roc_auc, {size:,} rows", times[0], "scors", times[1], floor, target))
+    work = f"roc_auc, {size:,} rows, {name}".removesuffix(", standard")
+    report(*speed_up(work, times[0], "scors", times[1], *limits))
 
 
 def test_compat(rows, race, report):

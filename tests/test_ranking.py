@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import fastroc
+from fastroc._kernels.cells import close_gaps
 from tests import oracles
 from tests.distributions import HOSTILE, ORDINARY, standard
 from tests.strategies import DIRECTIONS, column, scored
@@ -84,6 +85,16 @@ def test_the_thread_count_changes_no_bit(route, rows, count):
         alone = areas(*rows)
     with fastroc.threads(count):
         assert areas(*rows) == alone
+
+
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-9, 9), min_size=1, max_size=8))
+def test_closing_gaps_changes_no_comparison(values):
+    near = {value + step for value in values for step in (-600, -2, -1, 0, 1, 2, 600)}
+    keys = np.array([min(max(key, -(2**63)), 2**63 - 1) for key in near | {-(2**64), 2**64}])
+    pivots = np.sort(values)
+    before = keys[:, None] < pivots, keys[:, None] > pivots
+    close_gaps(pivots, keys)
+    assert np.array_equal(before, (keys[:, None] < pivots, keys[:, None] > pivots))
 
 
 @pytest.mark.parametrize("size", [100_003, 600_011])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastroc._kernels.cells import grid_over, index_cells, nearest_cell
+from fastroc._kernels.cells import close_gaps, grid_over, index_cells, nearest_cell
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import KEYS_PER_LINE, LANES, count_below, prefetch
 from fastroc._kernels.keys import encode, find_class
@@ -176,7 +176,9 @@ def rank_few_rows(
         row = pivots[i]
         pivots[i], keys[row] = keys[row], keys[len(keys) - count + i]
     sort_keys(pivots[:count], None, pivots[count:], None, cells, pending)
+    others = keys[: len(keys) - count]
+    close_gaps(pivots[:count], others)
     for i in range(PADDING):
         pivots[count + i] = LAST_KEY
     grid = _index_pivots(pivots, count, cells)
-    return _rank_run(keys[: len(keys) - count], pivots, grid, cells, None)
+    return _rank_run(others, pivots, grid, cells, None)
