@@ -216,7 +216,7 @@ def test_a_failed_allocation_is_a_memory_error(run):
 def test_other_threads_run_during_a_kernel(run):
     output = run("""
         from fastroc._kernels.keys import encode
-        from fastroc._kernels.types import Coding
+        from fastroc._types import Coding
         bits, keys = np.ones(50_000_000, np.int64), np.zeros(50_000_000, np.int64)
         encode(bits[:1], Coding(0, 0, 0), keys)
         worker = threading.Thread(target=encode, args=(bits, Coding(0, 0, 0), keys))

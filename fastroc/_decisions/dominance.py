@@ -8,8 +8,8 @@ import numpy as np
 from fastroc._decisions.geometry import EVERYTHING, NOTHING
 from fastroc._decisions.hull import Hull
 from fastroc._decisions.models import Model, as_points, checked
-from fastroc._kernels.types import Array
 from fastroc._metrics.sweep import Sweep
+from fastroc._types import Array
 
 _FLOAT_DIGITS = 53
 _CHUNK = 1 << 16

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from fastroc._decisions import geometry
 from fastroc._decisions.geometry import Position, as_meant
 from fastroc._decisions.models import Model, candidates, class_sizes, named_models
-from fastroc._engine.arguments import non_negative, rate
 from fastroc._errors import InputError
+from fastroc._inputs.arguments import non_negative, rate
 from fastroc._metrics.confusion import Confusion
 from fastroc._metrics.point import OperatingPoint
 from fastroc._metrics.values import Built

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._decisions.geometry import EVERYTHING, NOTHING, Position, as_meant, trapezoid_area
-from fastroc._engine.arguments import rate
 from fastroc._engine.columns import Column
-from fastroc._engine.containers import unpack
-from fastroc._engine.scores import require_numbers
 from fastroc._errors import InputError, absent_class
+from fastroc._inputs.arguments import rate
+from fastroc._inputs.containers import unpack
+from fastroc._inputs.scores import require_numbers
 from fastroc._metrics.confusion import Confusion
 from fastroc._metrics.values import Value
 

@@ -19,7 +19,7 @@ from fastroc._kernels.bins import (
 )
 from fastroc._kernels.intrinsics import LOOK_AHEAD
 from fastroc._kernels.ranks import LAST_KEY
-from fastroc._kernels.types import Counts, Keys
+from fastroc._types import Counts, Keys
 
 MAX_SPANS = 8
 """Each span of rows has a table to fill, drain and merge, so a few long spans are best."""

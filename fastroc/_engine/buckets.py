@@ -9,7 +9,7 @@ from fastroc._engine.rows import Rows
 from fastroc._engine.threads import Scratch
 from fastroc._kernels.partition import assign_buckets
 from fastroc._kernels.ranks import LAST_KEY
-from fastroc._kernels.types import Floats, Grid, Indices, Keys, Slots
+from fastroc._types import Floats, Grid, Indices, Keys, Slots
 
 SAMPLE_SIZE = 4096
 """A few keys for each bucket. Buckets need to be only roughly equal."""

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._engine.arguments import one_of
-from fastroc._engine.containers import unpack
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._inputs.arguments import one_of
+from fastroc._inputs.containers import unpack
+from fastroc._types import Array
 
 OMIT_ADVICE = 'Pass nan_policy="omit" to drop those rows.'
 

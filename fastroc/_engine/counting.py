@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._engine.arguments import Direction, one_of
 from fastroc._engine.columns import Column
 from fastroc._engine.labels import BLOCK_ROWS, Labels, find_classes, read_predictions
-from fastroc._engine.scores import read_scores
 from fastroc._engine.threads import Scratch, Team, blocks_of
+from fastroc._inputs.arguments import Direction, one_of
+from fastroc._inputs.scores import read_scores
 from fastroc._kernels.counts import count_flags, fill_matrices
-from fastroc._kernels.types import Counts, Floats, Mask, Slots
+from fastroc._types import Counts, Floats, Mask, Slots
 
 BLOCK_BYTES = 1 << 22
 """Narrow columns are counted so fast that it takes this much to dwarf the cost of a call."""

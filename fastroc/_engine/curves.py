@@ -7,7 +7,7 @@ import numpy as np
 
 from fastroc._kernels.areas import count_pairs, weighted_area
 from fastroc._kernels.hull import EXPANSION_SIZE, upper_hull
-from fastroc._kernels.types import Counts, Indices
+from fastroc._types import Counts, Indices
 
 STRETCH = 64
 """Rows that one test can rule out of the hull. Longer stretches are ruled out less often."""

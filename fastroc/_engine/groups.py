@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._engine.columns import Column
-from fastroc._engine.containers import EXACT_IN_FLOAT64
 from fastroc._engine.partition import TASK_ROWS, all_rows, slot_tasks, sort_by_slot
 from fastroc._engine.rows import Rows
-from fastroc._engine.scores import Scores, read_scores
 from fastroc._engine.tables import trace_rows
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._errors import InputError
+from fastroc._inputs.containers import EXACT_IN_FLOAT64
+from fastroc._inputs.scores import Scores, read_scores
 from fastroc._kernels.counts import bit_range
 from fastroc._kernels.groups import area_of_segments, number_densely
-from fastroc._kernels.types import Array, Counts, Floats, Keys, Slots
+from fastroc._types import Array, Counts, Floats, Keys, Slots
 
 
 class Groups(NamedTuple):

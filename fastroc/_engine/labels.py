@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fastroc._engine.columns import Column, plain
-from fastroc._engine.containers import is_missing
 from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._errors import InputError
+from fastroc._inputs.containers import is_missing
 from fastroc._kernels.keys import match_labels
-from fastroc._kernels.types import Array, Mask
+from fastroc._types import Array, Mask
 
 BLOCK_ROWS = 1 << 19
 """A mask of this size stays in the second-level cache, and dwarfs the cost of a call."""

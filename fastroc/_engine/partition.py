@@ -17,7 +17,7 @@ from fastroc._kernels.cells import cells_needed
 from fastroc._kernels.partition import scatter
 from fastroc._kernels.ranks import LAST_KEY, PADDING
 from fastroc._kernels.sorting import gather_runs, pending_needed, sort_segments
-from fastroc._kernels.types import Indices, Keys, Slots, Tags
+from fastroc._types import Indices, Keys, Slots, Tags
 
 BLOCK_ROWS = 1 << 16
 """About what the second-level cache holds, and enough to dwarf the Python calls for a block."""

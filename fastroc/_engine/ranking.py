@@ -25,7 +25,7 @@ from fastroc._kernels.cells import cells_needed
 from fastroc._kernels.ranks import PADDING, rank_buckets, rank_few_rows, weigh_buckets
 from fastroc._kernels.sorting import pending_needed
 from fastroc._kernels.tables import accumulate_tally
-from fastroc._kernels.types import Counts, Indices, Slots
+from fastroc._types import Counts, Indices, Slots
 
 _Result = TypeVar("_Result")
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._engine.arguments import Direction
 from fastroc._engine.labels import read_labels
-from fastroc._engine.scores import Scores, read_scores
 from fastroc._engine.threads import Scratch
 from fastroc._engine.weights import read_weighted
+from fastroc._inputs.arguments import Direction
+from fastroc._inputs.scores import Scores, read_scores
 from fastroc._kernels.keys import find_class, remove_rows, sign_weights, take_rows
-from fastroc._kernels.types import Array, Floats, Keys, Mask, Slots, Tags
+from fastroc._types import Array, Floats, Keys, Mask, Slots, Tags
 
 
 class Rows(NamedTuple):

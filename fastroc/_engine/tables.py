@@ -13,7 +13,7 @@ from fastroc._engine.threads import Scratch, Team, blocks_of
 from fastroc._kernels.keys import sign_weights
 from fastroc._kernels.places import add_placements, record_places
 from fastroc._kernels.tables import accumulate, accumulate_segments, merge_tables, total_segments
-from fastroc._kernels.types import Counts, Indices, Keys
+from fastroc._types import Counts, Indices, Keys
 
 FEW_ROWS = 1 << 17
 """Up to here the rows stay in cache, and a partition costs more than it saves."""

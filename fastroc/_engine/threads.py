@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastroc._engine.arguments import whole_number
-from fastroc._kernels.types import Array
+from fastroc._inputs.arguments import whole_number
+from fastroc._types import Array
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fastroc._engine.columns import Column, plain, read_columns
-from fastroc._engine.scores import require_numbers
 from fastroc._engine.threads import Team, blocks_of
 from fastroc._errors import InputError
+from fastroc._inputs.scores import require_numbers
 from fastroc._kernels.counts import bit_range
-from fastroc._kernels.types import Floats
+from fastroc._types import Floats
 
 MAX_TOTAL_WEIGHT = 1e307
 """Rates add a few totals to each other, and the result must stay finite."""

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._engine.arguments import Direction, NanPolicy, whole_number
 from fastroc._engine.groups import Groups
 from fastroc._engine.rows import Rows
 from fastroc._engine.tables import trace_rows
 from fastroc._engine.threads import ROWS_PER_CALL, Scratch, Team, blocks_of
 from fastroc._errors import InputError, silenced, warn
 from fastroc._inference.samples import count_clusters, read_sample
+from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
 from fastroc._kernels.places import accumulate_places, count_drawn_clusters, count_drawn_rows
-from fastroc._kernels.types import Counts
 from fastroc._metrics.interval import Interval, read_level, too_few_rows
 from fastroc._metrics.sweep import Sweep
+from fastroc._types import Counts
 
 _BATCH_ROWS = 1 << 20
 """Resamples wait for the statistic in batches of about so many rows, to bound the memory."""

@@ -7,15 +7,14 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._engine.arguments import Direction, NanPolicy
 from fastroc._engine.curves import area_under
 from fastroc._engine.groups import Groups
 from fastroc._engine.rows import Rows
 from fastroc._engine.tables import trace_rows
 from fastroc._errors import InputError
 from fastroc._inference.samples import count_clusters, read_sample
+from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._kernels.places import sum_deviations
-from fastroc._kernels.types import Indices
 from fastroc._metrics.interval import (
     Interval,
     delong_variance,
@@ -28,6 +27,7 @@ from fastroc._metrics.interval import (
 from fastroc._metrics.scored import sweep_rows
 from fastroc._metrics.sweep import Sweep
 from fastroc._metrics.values import Built
+from fastroc._types import Indices
 
 _ROUNDING = 1e-14
 """A clustered variance this far below the rows' own is what rounding leaves of zero."""

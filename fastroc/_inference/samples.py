@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastroc._engine.arguments import Direction
 from fastroc._engine.columns import read_columns
 from fastroc._engine.groups import Groups, read_groups
 from fastroc._engine.labels import read_labels
 from fastroc._engine.rows import Rows
-from fastroc._engine.scores import read_scores
 from fastroc._errors import undefined, warn
-from fastroc._kernels.types import Mask
+from fastroc._inputs.arguments import Direction
+from fastroc._inputs.scores import read_scores
+from fastroc._types import Mask
 
 ENOUGH_CLUSTERS = 20
 """With five clusters, a 95% interval covered only 87%."""

@@ -5,7 +5,7 @@ import numpy as np
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import wide_product
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Floats, Number
+from fastroc._types import Counts, Floats, Number
 
 _TINY_WEIGHT_SCALE = 2.0**900
 """Lifts weights that add up to less than 1, so that no product with them underflows."""

@@ -10,7 +10,7 @@ import numpy as np
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import LOOK_AHEAD, bit_length, prefetch
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Floats, Keys, Mask, Number, Out, Slots
+from fastroc._types import Counts, Floats, Keys, Mask, Number, Out, Slots
 
 WIDTH = 4
 LOW, HIGH, NEGATIVES, POSITIVES = range(WIDTH)

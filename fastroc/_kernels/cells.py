@@ -4,7 +4,7 @@ import numpy as np
 
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import bit_length
-from fastroc._kernels.types import Grid, Keys, Number, Out, Slots
+from fastroc._types import Grid, Keys, Number, Out, Slots
 
 MAX_CELL_BITS = 17
 """Half a megabyte of cells, so that they stay in the second-level cache."""

@@ -12,7 +12,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from fastroc._kernels import cache
-from fastroc._kernels.types import WRITTEN
+from fastroc._types import WRITTEN
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -3,7 +3,7 @@
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import bit_count, pack_mask
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Array, Counts, Floats, Mask, Out, Slots
+from fastroc._types import Array, Counts, Floats, Mask, Out, Slots
 
 
 @kernel

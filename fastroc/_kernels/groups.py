@@ -5,7 +5,7 @@ import numpy as np
 from fastroc._kernels.areas import count_pairs, weighted_area
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.tables import accumulate_sorted
-from fastroc._kernels.types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
+from fastroc._types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
 
 
 @kernel

@@ -3,7 +3,7 @@
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import fused_multiply_add, wide_product
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Floats, Indices, Out
+from fastroc._types import Counts, Floats, Indices, Out
 
 EXPANSION_SIZE = 12
 """A cross product is six products, and each takes two floats to hold exactly."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import bit_length, pack_mask, prefetch
-from fastroc._kernels.types import (
+from fastroc._types import (
     Array,
     Bits,
     Coding,

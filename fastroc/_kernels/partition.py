@@ -3,7 +3,7 @@
 from fastroc._kernels.cells import nearest_cell
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import KEYS_PER_LINE, prefetch
-from fastroc._kernels.types import Grid, Keys, Out, Slots, Tags
+from fastroc._types import Grid, Keys, Out, Slots, Tags
 
 
 @kernel

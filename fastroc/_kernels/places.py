@@ -5,7 +5,7 @@ import numpy as np
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
+from fastroc._types import Counts, Floats, Indices, Keys, Mask, Out, Slots, Tags
 
 
 @kernel

@@ -8,7 +8,7 @@ from fastroc._kernels.intrinsics import KEYS_PER_LINE, LANES, count_below, prefe
 from fastroc._kernels.keys import encode, find_class
 from fastroc._kernels.sorting import sort_keys
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import (
+from fastroc._types import (
     Bits,
     Coding,
     Counts,

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastroc._kernels.cells import cell_of, grid_over, index_cells
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.types import Indices, Keys, Out, Slots, Tags
+from fastroc._types import Indices, Keys, Out, Slots, Tags
 
 FEW_KEYS = 24
 """Up to here, insertion is quicker than another counting pass."""

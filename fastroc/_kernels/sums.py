@@ -1,7 +1,7 @@
 """Sums that keep their precision over any number of rows."""
 
 from fastroc._kernels.compiler import kernel
-from fastroc._kernels.types import Number
+from fastroc._types import Number
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastroc._kernels.compiler import kernel
 from fastroc._kernels.sums import add
-from fastroc._kernels.types import Counts, Indices, Keys, Number, Out, Tags
+from fastroc._types import Counts, Indices, Keys, Number, Out, Tags
 
 
 @kernel

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastroc._engine.scores import common_type
 from fastroc._engine.weights import MAX_TOTAL_WEIGHT
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._inputs.scores import common_type
+from fastroc._types import Array
 
 MAX_TOTAL_COUNT = 2**62
 """Twice the rows must fit in 64 bits."""

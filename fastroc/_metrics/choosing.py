@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from fastroc._engine.curves import hull_rows
-from fastroc._kernels.types import Counts
+from fastroc._types import Counts
 
 _Criterion = Callable[[Fraction, Fraction, Fraction, Fraction], Fraction]
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._engine.arguments import Direction, NanPolicy
-from fastroc._engine.containers import frame_columns, to_array, unpack
 from fastroc._engine.labels import read_labels
 from fastroc._engine.ranking import auc_of
 from fastroc._engine.rows import Rows
-from fastroc._engine.scores import read_scores
 from fastroc._engine.threads import ROWS_PER_CALL, Scratch, Team
 from fastroc._engine.weights import read_weighted
 from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.containers import frame_columns, to_array, unpack
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.groups import warn_of_undefined
 
 

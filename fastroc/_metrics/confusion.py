@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._engine.arguments import Direction, NanPolicy, non_negative, rate
 from fastroc._engine.counting import count_outcomes, read_flags, sum_outcomes
 from fastroc._engine.weights import MAX_TOTAL_WEIGHT, read_weighted
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._metrics.rates import Rates
+from fastroc._inputs.arguments import Direction, NanPolicy, non_negative, rate
 from fastroc._metrics.values import Summary
+from fastroc._summaries.rates import Rates
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

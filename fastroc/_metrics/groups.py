@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._engine.arguments import Direction, NanPolicy
 from fastroc._engine.counting import read_flags, sum_outcomes
 from fastroc._engine.groups import areas_by_group, read_groups
 from fastroc._engine.labels import read_labels
 from fastroc._engine.rows import Rows
-from fastroc._engine.scores import read_scores
 from fastroc._engine.weights import read_weighted
 from fastroc._errors import silenced, warn
-from fastroc._kernels.types import Floats
-from fastroc._metrics.rates import NAMES, Rates
+from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.values import Built
+from fastroc._summaries.rates import NAMES, Rates
+from fastroc._types import Floats
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

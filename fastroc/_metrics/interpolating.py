@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastroc._engine.arguments import rate
 from fastroc._errors import InputError
-from fastroc._kernels.types import Counts
+from fastroc._inputs.arguments import rate
+from fastroc._types import Counts
 
 
 def equal_error_rate(tp: Counts, fp: Counts) -> float:

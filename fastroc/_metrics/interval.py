@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from fastroc._engine.arguments import rate
 from fastroc._errors import absent_class, undefined, warn
+from fastroc._inputs.arguments import rate
 from fastroc._kernels.places import sum_table_deviations
-from fastroc._kernels.types import Counts
 from fastroc._metrics.values import Built
+from fastroc._types import Counts
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._engine.arguments import Direction
 from fastroc._engine.columns import OMIT_ADVICE, read_columns
-from fastroc._engine.scores import read_scores
 from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.confusion import Confusion
 from fastroc._metrics.values import Built
 

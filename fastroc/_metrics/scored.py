@@ -2,11 +2,11 @@
 
 from numpy.typing import ArrayLike
 
-from fastroc._engine.arguments import Direction, NanPolicy
 from fastroc._engine.ranking import auc_of, recall_steps
 from fastroc._engine.rows import Rows, read_rows
 from fastroc._engine.tables import tabulate
 from fastroc._errors import absent_class, undefined
+from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._kernels.areas import mean_precision
 from fastroc._metrics.sweep import Sweep
 

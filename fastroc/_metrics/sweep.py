@@ -8,18 +8,18 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastroc._engine.arguments import Direction, one_of, rate
 from fastroc._engine.curves import area_under
-from fastroc._engine.scores import score_type
 from fastroc._engine.tables import Table, merged
 from fastroc._errors import InputError, absent_class, undefined
+from fastroc._inputs.arguments import Direction, one_of, rate
+from fastroc._inputs.scores import score_type
 from fastroc._kernels.areas import mean_precision
-from fastroc._kernels.types import Counts, Floats
 from fastroc._metrics import addition, choosing, interpolating
 from fastroc._metrics.confusion import Confusion
 from fastroc._metrics.interval import Interval, interval_of_auc, read_level, table_variance
 from fastroc._metrics.point import OperatingPoint
 from fastroc._metrics.values import Built, Summary
+from fastroc._types import Counts, Floats
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

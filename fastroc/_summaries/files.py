@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
-from fastroc._summaries.atomic import replacing
+from fastroc._runtime.atomic import replacing
 from fastroc._summaries.records import AnySummary, from_record, to_record
+from fastroc._types import Array
 
 MAGIC = b"\x89FASTROC"
 VERSION = 1

@@ -4,13 +4,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastroc._engine.scores import score_type
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._inputs.scores import score_type
 from fastroc._metrics.addition import count_type
 from fastroc._metrics.confusion import Confusion
 from fastroc._metrics.sweep import Sweep
 from fastroc._summaries.sketch import Sketch, binning_type
+from fastroc._types import Array
 
 AnySummary: TypeAlias = Confusion | Sweep | Sketch
 Header: TypeAlias = dict[str, Any]

@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._engine.arguments import Direction, NanPolicy, whole_number
 from fastroc._engine.bins import Bins, combine_bins, count_coarsely
 from fastroc._engine.curves import area_under
 from fastroc._engine.rows import read_rows
-from fastroc._engine.scores import ScoreType, score_type
 from fastroc._engine.tables import cumulative
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._kernels.types import Array, Counts
+from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.scores import ScoreType, score_type
 from fastroc._metrics import addition
 from fastroc._metrics.sweep import Sweep
 from fastroc._metrics.values import Built, Summary
+from fastroc._types import Array, Counts
 
 _WEIGHT_ROUNDING = 1e-12
 """What sums of weights may be off by. It widens the bounds of a coarsened, weighted sketch."""

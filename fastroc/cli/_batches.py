@@ -9,8 +9,8 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from fastroc._engine.scores import cast_exactly
 from fastroc._errors import InputError
+from fastroc._inputs.scores import cast_exactly
 from fastroc.cli._columns import FileColumn
 from fastroc.cli._exits import tell
 from fastroc.cli._meanings import Batch, Meanings, Values

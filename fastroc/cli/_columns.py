@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastroc._engine.containers import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._inputs.containers import EXACT_IN_FLOAT64
+from fastroc._types import Array
 from fastroc.cli import _numbers
 from fastroc.cli._readers.reader import Reader, spelled
 from fastroc.cli._readers.text import decode

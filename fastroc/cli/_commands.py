@@ -10,8 +10,8 @@ import numpy as np
 
 import fastroc
 from fastroc import Confusion, InputError, Sweep
-from fastroc._engine.arguments import non_negative, rate
-from fastroc._summaries.atomic import replacing
+from fastroc._inputs.arguments import non_negative, rate
+from fastroc._runtime.atomic import replacing
 from fastroc.cli import _tables
 from fastroc.cli._batches import Batches
 from fastroc.cli._exits import Exit, collecting, printable, tell

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._types import Array
 from fastroc.cli._columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._exits import tell
 from fastroc.cli._numbers import MISSING_WORDS, meaning, number_in

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastroc._engine.containers import EXACT_IN_FLOAT64
+from fastroc._inputs.containers import EXACT_IN_FLOAT64
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 """In any letter case. Group keys are exempt from all but the first."""

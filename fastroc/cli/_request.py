@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from fastroc._engine.arguments import Direction
 from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction
 from fastroc.cli._numbers import typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {

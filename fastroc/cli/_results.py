@@ -9,7 +9,7 @@ import numpy as np
 import fastroc
 from fastroc import Confusion, Interval, Sketch, Sweep
 from fastroc._errors import absent_class, silenced
-from fastroc._metrics.rates import NAMES
+from fastroc._summaries.rates import NAMES
 
 FORMAT = 1
 Json = dict[str, Any]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import fastroc
-from fastroc._kernels.types import Array
+from fastroc._types import Array
 from fastroc.cli._exits import collecting
 from fastroc.cli._meanings import Batch, Values
 from fastroc.cli._request import Plan

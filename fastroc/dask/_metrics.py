@@ -3,8 +3,8 @@
 from typing import Any, cast
 
 import fastroc
-from fastroc._engine.arguments import Direction, NanPolicy
 from fastroc._errors import absent_class, undefined
+from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc.dask._ranges import count_pairs
 from fastroc.dask._shards import run, tree
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from fastroc._kernels.types import Counts, Floats, Indices
+from fastroc._types import Counts, Floats, Indices
 
 LEVELS = 2048
 """Steps along an axis: finer than the pixels of any ordinary figure."""

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._engine.arguments import Direction, number, one_of
 from fastroc._engine.columns import Column, plain
 from fastroc._engine.threads import Team, blocks_of
 from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction, number, one_of
 from fastroc._kernels.keys import decode, encode, flag_through
-from fastroc._kernels.types import Array, Bits, Coding, Keys, Mask
+from fastroc._types import Array, Bits, Coding, Keys, Mask
 
 _DECODED_ROWS = 1 << 20
 _SIGN_BIT = -(2**63)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._kernels.types import Array
+from fastroc._types import Array
 
 EXACT_IN_FLOAT64 = 2**53
 """Every integer up to here is a float64."""

@@ -1,0 +1,1 @@
+"""One file for each algorithm, with its kernels beside the Python that drives them."""
