@@ -1,7 +1,6 @@
 import gzip
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -290,6 +289,15 @@ def test_text_from_a_file_stays_text(command, tmp_path):
     assert "\x1b" not in found.out + found.err + command.report(f"label,score\n1,{key}\n").err
 
 
+@pytest.mark.parametrize(
+    ("arguments", "code"), [("--help", 0), ("report -h", 0), ("", 2), ("nonsense", 2)]
+)
+def test_asking_for_help_is_fine_and_naming_no_command_is_bad_usage(arguments, code, command):
+    found = command(*arguments.split())
+    assert found.code == code
+    assert "Usage: fastroc" in (found.err if code else found.out)
+
+
 def test_a_missing_extra_is_explained_in_one_line(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "typer", None)
     code, _, err = command("report")
@@ -300,10 +308,11 @@ def test_a_missing_extra_is_explained_in_one_line(command, monkeypatch):
 MODULE = sys.executable, "-m", "fastroc", "report", "-", *PLAIN, "--json"
 
 
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_a_pipe_gets_json_alone_and_a_terminal_a_progress_bar():
     piped = subprocess.run(MODULE, input=gzip.compress(CLEAN.encode()), capture_output=True)
     assert (json.loads(piped.stdout)["results"][0]["auc"], piped.stderr) == (7 / 9, b"")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     shown = subprocess.run(
         MODULE,
         input=CLEAN.encode(),
@@ -317,6 +326,7 @@ def test_a_pipe_gets_json_alone_and_a_terminal_a_progress_bar():
     os.close(terminal)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe as another error")
 def test_a_closed_pipe_is_no_failed_gate():
     reader, writer = os.pipe()
     os.close(reader)

@@ -13,7 +13,7 @@ import pytest
 from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
-from fastroc.cli._readers import text
+from fastroc.cli._reading.formats import text
 from tests.commands import CLEAN, LABELS, ROWS, SCORES
 
 
@@ -80,7 +80,7 @@ SAME_AS_CLEAN = {
     "LAS with touching numbers": las(
         "".join(f"-1.0{' 1' if y else '-0.0'} {s}\n" for y, s in ROWS)
     ),
-    "wrapped header cell": table('id,"Depth\n(m)",label,score,note', "1,10,{y},{s},"),
+    "wrapped column name": table('id,"Depth\n(m)",label,score,note', "1,10,{y},{s},"),
     "commented header": table("#label,score", "{y},{s}"),
     "last line of a no-break space": CLEAN + "\u00a0\n\x1a\n",
 }

@@ -1,4 +1,8 @@
-"""The ``fastroc`` command. It needs the extra ``cli``."""
+"""The ``fastroc`` command. It needs the extra ``cli``.
+
+A run has four steps, each in its folder: `_options`, `_reading`, `_measuring` and `_printing`.
+`_pipeline` takes each command through them.
+"""
 
 import os
 import sys
@@ -6,7 +10,7 @@ import traceback
 from importlib.util import find_spec
 
 from fastroc._errors import InputError
-from fastroc.cli._exits import Exit, Parsed, tell
+from fastroc.cli._exits import Exit, tell
 
 __all__ = ["main"]
 
@@ -46,15 +50,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str] | None) -> Exit:
-    from fastroc.cli._app import app
+    # Only now, since these need the extra.
+    from fastroc.cli._options.commands import parse_arguments
+    from fastroc.cli._pipeline import run
 
-    # Typer exits with 1 for several mishaps, so it only parses. The work runs out here.
-    try:
-        app(arguments, prog_name="fastroc")
-    except Parsed as parsed:
-        work = parsed.work
-    except SystemExit as stop:
-        return Exit.BAD_INPUT if stop.code else Exit.FINE
-    code = work()
+    options = parse_arguments(arguments)
+    code = options if isinstance(options, Exit) else run(options)
     sys.stdout.flush()
     return code

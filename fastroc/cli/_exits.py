@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 
 
@@ -17,13 +17,6 @@ class Exit(IntEnum):
     CRASH = 70
     INTERRUPTED = 130
     BROKEN_PIPE = 141
-
-
-class Parsed(BaseException):
-    """Carries the work that the arguments ask for out of the parser."""
-
-    def __init__(self, work: Callable[[], Exit]) -> None:
-        self.work = work
 
 
 def printable(text: object) -> str:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from fastroc._errors import InputError
 
 
-class Cells(NamedTuple):
-    """Consecutive rows of some columns. Text is binary, since its encoding may be unknown."""
+class RawBatch(NamedTuple):
+    """Consecutive rows of some columns. Text is still bytes, to be decoded value by value."""
 
     columns: list[Any]
     place: Callable[[int], str]
@@ -26,7 +26,7 @@ class Reader:
     """What the file itself declares to mean a missing value."""
     decimal_comma_likely = False
 
-    def read(self, indices: list[int]) -> Iterator[Cells]:
+    def read(self, indices: list[int]) -> Iterator[RawBatch]:
         """Yield the columns at these positions in the header, batch by batch."""
         raise NotImplementedError
 
@@ -43,14 +43,14 @@ class Reader:
 
 
 def folded(name: str) -> str:
-    """Return a column's name without what people do not see or mean."""
+    """Return a column's name without case, padding or a comment mark, for comparing names."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("# ").split())
 
 
-def from_records(records: list[tuple[int, list[Any]]], width: int) -> Cells:
+def from_records(records: list[tuple[int, list[Any]]], width: int) -> RawBatch:
     """Return rows that were parsed one by one, each with its line number, as columns."""
     columns = [pa.array([row[i] for _, row in records], pa.binary()) for i in range(width)]
-    return Cells(columns, lambda row: f"line {records[row][0]}")
+    return RawBatch(columns, lambda row: f"line {records[row][0]}")
 
 
 def spelled(value: object) -> str:

@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterator
 
 from fastroc._errors import InputError
-from fastroc.cli._readers.reader import Cells, Reader, from_records
-from fastroc.cli._readers.text import Text, decode
+from fastroc.cli._reading.formats.reader import RawBatch, Reader, from_records
+from fastroc.cli._reading.formats.text import Text, decode
 
 _VALUE = re.compile(rb'"[^"]*"|\S+')
 _TOUCHING = re.compile(rb"(\.\d+)(?=-\d*\.\d)")
@@ -45,7 +45,7 @@ class LasReader(Reader):
         self._wrapped = "WRAP" in log.version and str(log.version["WRAP"].value).upper() == "YES"
         self.nulls = _NULL.findall(header)
 
-    def read(self, indices: list[int]) -> Iterator[Cells]:
+    def read(self, indices: list[int]) -> Iterator[RawBatch]:
         width = len(self.header)
         row: list[bytes] = []
         start = opening = 0

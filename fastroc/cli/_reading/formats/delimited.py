@@ -15,8 +15,8 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from fastroc.cli._readers.reader import Cells, Reader, folded, from_records
-from fastroc.cli._readers.text import MAX_LINE, Chunk, Text, decode
+from fastroc.cli._reading.formats.reader import RawBatch, Reader, folded, from_records
+from fastroc.cli._reading.formats.text import MAX_LINE, Chunk, Text, decode
 
 MAX_TITLE_LINES = 1000
 _SETTLING_LINES = 20
@@ -40,30 +40,30 @@ class DelimitedReader(Reader):
         self._start = sum(map(len, lines[: row + from_header.line_num]))
         needed = [i for i, name in enumerate(self.header) if folded(name) in wanted]
         for number, line in enumerate(lines[:row], 1):
-            cells = next(_rows([line], self._separator))
-            fits = needed and len(cells) == len(self.header)
-            if fits and all(_NUMBER.fullmatch(cells[i].strip()) for i in needed):
+            fields = next(_rows([line], self._separator))
+            fits = needed and len(fields) == len(self.header)
+            if fits and all(_NUMBER.fullmatch(fields[i].strip()) for i in needed):
                 complaint = (
                     f"it holds data, above the header on line {row + 1}. Move the header up."
                 )
                 raise text.error(number, complaint)
 
-    def read(self, indices: list[int]) -> Iterator[Cells]:
+    def read(self, indices: list[int]) -> Iterator[RawBatch]:
         blank_rows = re.compile(
             rb'\n(?:[ \t\xa0\x1a%s]|\xc2\xa0|"")++(?=\n)' % self._separator.encode()
         )
         for chunk in self._whole_records():
             chunk = Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)
-            if cells := self._read_quickly(chunk, indices):
-                yield cells
+            if batch := self._read_quickly(chunk, indices):
+                yield batch
             else:
                 yield from_records(list(self._checked_rows(chunk, indices)), len(indices))
 
-    def _read_quickly(self, chunk: Chunk, indices: list[int]) -> Cells | None:
+    def _read_quickly(self, chunk: Chunk, indices: list[int]) -> RawBatch | None:
         names = [str(i) for i in range(len(self.header))]
         chosen = [names[i] for i in indices]
         separator, quoted = self._separator.encode(), b'"' in chunk.data
-        # Arrow takes padding as part of a cell, and so a quote after it as no quote.
+        # Arrow takes padding as part of a field, and so a quote after it as no quote.
         if separator == b" " or (quoted and re.search(rb'[\n%s] +"' % separator, chunk.data)):
             return None
         for trailing in [None] if quoted else [None, separator + b"\n"]:
@@ -79,7 +79,7 @@ class DelimitedReader(Reader):
                     ),
                 )
                 columns = [column.combine_chunks() for column in table.columns]
-                return Cells(columns, functools.partial(self._place, chunk))
+                return RawBatch(columns, functools.partial(self._place, chunk))
         return None
 
     def _place(self, chunk: Chunk, row: int) -> str:
@@ -89,27 +89,27 @@ class DelimitedReader(Reader):
         """Yield each row with the line where it starts."""
         rows = _rows((line for _, line in chunk.lines()), self._separator)
         line = chunk.line
-        for cells in rows:
-            if cells:
-                yield line, cells
+        for fields in rows:
+            if fields:
+                yield line, fields
             line = chunk.line + rows.line_num
 
     def _checked_rows(self, chunk: Chunk, indices: list[int]) -> Iterator[tuple[int, list[bytes]]]:
         named = max((i + 1 for i, name in enumerate(self.header) if name), default=0)
-        for line, cells in self._records(chunk):
-            if len(cells) < named:
+        for line, fields in self._records(chunk):
+            if len(fields) < named:
                 raise self._text.error(
                     line,
-                    f"the row ends before column {self.header[len(cells)]!r}, with {len(cells)} of "
-                    f"the header's {named} fields. Complete it or remove it.",
+                    f"the row ends before column {self.header[len(fields)]!r}, with {len(fields)} "
+                    f"of the header's {named} fields. Complete it or remove it.",
                 )
-            if any(cell.strip() for cell in cells[len(self.header) :]):
+            if any(field.strip() for field in fields[len(self.header) :]):
                 raise self._text.error(
                     line,
                     f"the row goes on after the last column, {self.header[-1]!r}. "
                     f"Put quotes around a value that holds {self._separator!r}.",
                 )
-            yield line, [cells[i].encode("latin-1") for i in indices]
+            yield line, [fields[i].encode("latin-1") for i in indices]
 
     def _whole_records(self) -> Iterator[Chunk]:
         """Yield chunks that end outside quotes. Refuse a quote that would swallow rows."""
@@ -137,20 +137,20 @@ def _closed_rows(separator: str) -> re.Pattern[bytes]:
     plain = rf'(?! *")[^{separator}\n]*+'
     quoted_on_one_line = rf' *+"(?:[^"\n]++|"")*+"[^{separator}\n]*+'
     quoted_over_lines = r' *+"(?:[^"]++|"")*+" *'
-    cell = f"(?:{plain}|{quoted_on_one_line}|{quoted_over_lines})"
-    return re.compile(rf"(?:{cell}(?:{separator}{cell})*+\n)*+".encode())
+    field = f"(?:{plain}|{quoted_on_one_line}|{quoted_over_lines})"
+    return re.compile(rf"(?:{field}(?:{separator}{field})*+\n)*+".encode())
 
 
 def _rows(lines: Iterable[bytes], separator: str) -> Any:
-    """Return a CSV reader in whose cells each character stands for a byte."""
+    """Return a CSV reader in whose fields each character stands for a byte."""
     texts = (line.decode("latin-1") for line in lines)
     if separator == " ":  # numpy.savetxt puts the mark before a header.
         texts = (text.strip(" \n").removeprefix("# ") + "\n" for text in texts)
     return csv.reader(texts, delimiter=separator, skipinitialspace=True)
 
 
-def _names(cells: list[str]) -> list[str]:
-    return [decode(cell.encode("latin-1")).strip() for cell in cells]
+def _names(fields: list[str]) -> list[str]:
+    return [decode(field.encode("latin-1")).strip() for field in fields]
 
 
 def _find_header(lines: list[bytes], wanted: set[str]) -> tuple[int, str]:
@@ -159,11 +159,11 @@ def _find_header(lines: list[bytes], wanted: set[str]) -> tuple[int, str]:
     for row, line in enumerate(lines):
         for separator in _SEPARATORS if line.strip(b" \t\n,;|") else "":
             rows = filter(None, _rows(lines[row : row + _SETTLING_LINES], separator))
-            cells, *below = list(itertools.islice(rows, 4)) or [[]]
-            alike = [len(other) == len(cells) for other in below]
-            fits = len(cells) > 1 and (any(alike) or not below)
+            fields, *below = list(itertools.islice(rows, 4)) or [[]]
+            alike = [len(other) == len(fields) for other in below]
+            fits = len(fields) > 1 and (any(alike) or not below)
             # A title in prose can name the columns too, but the rows below do not fit it.
-            names = _names(cells) if fits or separator != " " else []
+            names = _names(fields) if fits or separator != " " else []
             merit = len(wanted.intersection(map(folded, names))), fits
             if merit > best[0]:
                 best = merit, row, separator

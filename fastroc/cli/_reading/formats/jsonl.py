@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
-from fastroc.cli._readers.reader import Cells, Reader, from_records, spelled
-from fastroc.cli._readers.text import Chunk, Text, decode
+from fastroc.cli._reading.formats.reader import RawBatch, Reader, from_records, spelled
+from fastroc.cli._reading.formats.text import Chunk, Text, decode
 
 _ARROW_TYPES = {bool: pa.bool_(), float: pa.float64(), str: pa.string()}
 
@@ -26,7 +26,7 @@ class JsonLinesReader(Reader):
         keys = (key for _, record in self._records(text.first) for key in record)
         self.header = list(dict.fromkeys(keys))
 
-    def read(self, indices: list[int]) -> Iterator[Cells]:
+    def read(self, indices: list[int]) -> Iterator[RawBatch]:
         names = [self.header[i] for i in indices]
         for chunk in itertools.chain([self._text.first], self._text.rest()):
             yield self._read_quickly(chunk, names) or from_records(
@@ -37,7 +37,7 @@ class JsonLinesReader(Reader):
                 len(names),
             )
 
-    def _read_quickly(self, chunk: Chunk, names: list[str]) -> Cells | None:
+    def _read_quickly(self, chunk: Chunk, names: list[str]) -> RawBatch | None:
         _, first = next(self._records(chunk), (0, {}))
         for integer_type in (pa.int64(), pa.float64()):  # A first score may be a plain 0.
             types = {**_ARROW_TYPES, int: integer_type}
@@ -50,7 +50,7 @@ class JsonLinesReader(Reader):
                 # Otherwise some line is blank or is not one object, and rows are not lines.
                 if table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
                     columns = [table.column(name).combine_chunks() for name in names]
-                    return Cells(columns, lambda row: f"line {chunk.line + row}")
+                    return RawBatch(columns, lambda row: f"line {chunk.line + row}")
                 break
         return None
 

@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 import fastroc
+from fastroc import Confusion, Sketch, Sweep
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
-from fastroc.cli._meanings import Batch, Values
-from fastroc.cli._request import Plan
-from fastroc.cli._results import Tally
+from fastroc.cli._measuring.results import Tally
+from fastroc.cli._options.commands import Report
+from fastroc.cli._options.request import Plan
+from fastroc.cli._reading.meanings import Batch, Values
+from fastroc.cli._spelling import typed_number
 
 
 class Tallies:
     """The tallies of a report. Without a sketch, all rows must come in one batch."""
 
-    def __init__(self, threshold: float | None, sketch: bool) -> None:
-        self._threshold, self._sketch = threshold, sketch
+    def __init__(self, options: Report) -> None:
+        self._options = options
+        self._threshold = None if options.threshold is None else typed_number(options.threshold)
         self._tallies: dict[tuple[str, int | None], Tally] = {}
         self._labelled = np.zeros(2)
 
@@ -59,14 +63,14 @@ class Tallies:
         threshold = None
         if score := plan.scores.get(tally.score):
             threshold, options["direction"] = self._threshold, score.direction
-            summary: Any = (fastroc.sketch if self._sketch else fastroc.sweep)(
+            summary: Any = (fastroc.sketch if self._options.sketch else fastroc.sweep)(
                 labels, values, **options
             )
             tally.summary = summary if tally.summary is None else tally.summary + summary
         if score is None or threshold is not None:
             counts = fastroc.confusion(labels, values, threshold=threshold, **options)
             tally.confusion = counts if tally.confusion is None else tally.confusion + counts
-        if score and not self._sketch and batch.weight is None and all(tally.class_sizes()):
+        if score and self._options.has_intervals() and all(tally.class_sizes()):
             with collecting(tally.cautions):
                 if batch.cluster is None:
                     tally.interval = summary.auc_interval()
@@ -77,8 +81,20 @@ class Tallies:
                     )
 
 
+def tally_of_saved(total: Confusion | Sweep | Sketch) -> Tally:
+    """Return the tally of saved summaries, from their sum."""
+    if isinstance(total, Confusion):
+        return Tally("merged", None, confusion=total)
+    tally = Tally("merged", None, summary=total)
+    unweighted = isinstance(total.positives, int)
+    if isinstance(total, Sweep) and total.exact and unweighted and all(tally.class_sizes()):
+        with collecting(tally.cautions):
+            tally.interval = total.auc_interval()
+    return tally
+
+
 def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:
-    """Return those of `rows` that lack nothing, and how many of each class were left out."""
+    """Return those of `rows` with no missing value, and the counts of the rest as in `OMITTED`."""
     needed = filter(None, [*detectors, batch.weight, batch.group, batch.cluster])
     unlabelled = batch.label.missing[rows]
     lacking = unlabelled.copy()

@@ -11,19 +11,23 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc._inputs.scores import cast_exactly
-from fastroc.cli._columns import FileColumn
 from fastroc.cli._exits import tell
-from fastroc.cli._meanings import Batch, Meanings, Values
-from fastroc.cli._paths import STDIN, Source
-from fastroc.cli._readers import open_table
-from fastroc.cli._readers.reader import Reader, folded
-from fastroc.cli._request import Plan, Request, parse
+from fastroc.cli._options.request import Plan, Request, parse
+from fastroc.cli._reading.columns import FileColumn
+from fastroc.cli._reading.formats import open_table
+from fastroc.cli._reading.formats.reader import Reader, folded
+from fastroc.cli._reading.meanings import Batch, Meanings, Values
+from fastroc.cli._reading.paths import STDIN, Source
 
 _LISTED_COLUMNS = 100
 
 
 class Batches:
-    """The rows of all files. `plan` and `meanings` exist once the first file is open."""
+    """The rows of all files.
+
+    Each iteration reads the files anew, and gives every group and cluster the same number as
+    before. `plan` and `meanings` exist once the first file is open.
+    """
 
     plan: Plan
     meanings: Meanings
@@ -32,7 +36,7 @@ class Batches:
         self._sources, self._request, self._max_groups = sources, request, max_groups
 
     def __iter__(self) -> Iterator[Batch]:
-        """Yield the rows. Files without any yield one empty batch."""
+        """Yield the rows. If there are none at all, yield one empty batch."""
         sizes = [0 if s.path == STDIN else os.path.getsize(s.path) for s in self._sources]
         done, batch, hints = 0, None, self._request.hints()
         with _progress_bar(sum(sizes)) as show:
@@ -68,14 +72,14 @@ class Batches:
             if index is None and not (indices and folded(name) in constants):
                 raise _unknown_column(reader, name, source)
         columns = {name: FileColumn(reader, name, self._request.nulls) for name in positions}
-        for cells, place in reader.read(indices):
-            if not len(cells[0]):
+        for raw, place in reader.read(indices):
+            if not len(raw[0]):
                 continue
             for name, index in positions.items():
                 if index is None:
-                    own = pa.repeat(os.fsencode(constants[folded(name)]), len(cells[0]))
+                    own = pa.repeat(os.fsencode(constants[folded(name)]), len(raw[0]))
                 else:
-                    own = cells[indices.index(index)]
+                    own = raw[indices.index(index)]
                 columns[name].load(own, place)
             yield self.meanings.batch(columns)
 

@@ -1,14 +1,14 @@
-"""The reports as text for people. No cell is ever cut short or read as markup."""
+"""The reports as text for people. Nothing is ever cut short or read as markup."""
 
 import math
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from rich.cells import cell_len
+from rich.cells import cell_len as display_width
 
 from fastroc.cli._exits import printable
-from fastroc.cli._results import OMITTED, Json
+from fastroc.cli._measuring.results import OMITTED, Json
 
 _Columns = dict[str, Callable[[Json], str]]
 _TEXT_COLUMNS = "detector", "group", "note", ""
@@ -73,12 +73,12 @@ def group_name(group: dict[str, str] | None) -> str:
 def _table(title: str, columns: _Columns, entries: list[Json]) -> str:
     """Return aligned text, without the columns that are empty in every row."""
     aligned = []
-    for heading, cell_of in columns.items():
-        cells = [printable(cell_of(entry)) for entry in entries]
-        if any(cells):
-            width = max(map(cell_len, [heading, *cells]))
+    for heading, text_of in columns.items():
+        texts = [printable(text_of(entry)) for entry in entries]
+        if any(texts):
+            width = max(map(display_width, [heading, *texts]))
             pad = str.ljust if heading in _TEXT_COLUMNS else str.rjust
-            aligned.append([pad(c, width + len(c) - cell_len(c)) for c in (heading, *cells)])
+            aligned.append([pad(c, width + len(c) - display_width(c)) for c in (heading, *texts)])
     rows = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
     return "\n".join([title, *rows]) if rows else ""
 

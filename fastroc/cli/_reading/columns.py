@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from fastroc._errors import InputError
 from fastroc._inputs.containers import EXACT_IN_FLOAT64
 from fastroc._types import Array
-from fastroc.cli import _numbers
-from fastroc.cli._readers.reader import Reader, spelled
-from fastroc.cli._readers.text import decode
+from fastroc.cli._reading.formats.reader import Reader, spelled
+from fastroc.cli._reading.formats.text import decode
+from fastroc.cli._reading.numbers import are_numbers, parse_plain, plain_spelling
+from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 MISSING = -1
 """The code of a missing label or key."""
@@ -25,29 +26,29 @@ class RefusedError(Exception):
 
 
 class FileColumn:
-    """It remembers the decimal mark, which must not change within a file."""
+    """A column that is loaded a batch at a time. Its decimal mark must hold for the whole file."""
 
     def __init__(self, reader: Reader, name: str, nulls: list[str]) -> None:
         self.name = name
         self._reader = reader
         self._declared = [*nulls, *reader.nulls]
-        self._nulls = set(map(_numbers.meaning, self._declared))
+        self._nulls = set(map(meaning, self._declared))
         self._marks = [".", ","]
         self._groups_thousands = False
-        self._cells: Any = None
+        self._raw: Any = None
         self._place: Callable[[int], str] = str
 
-    def load(self, cells: Any, place: Callable[[int], str]) -> None:
+    def load(self, raw: Any, place: Callable[[int], str]) -> None:
         """Take the next batch."""
-        self._cells, self._place = cells, place
-        if pa.types.is_nested(cells.type):
-            raise self.error(0, f"it holds {cells.type}, not single values. Flatten it.")
-        if isinstance(cells.type, pa.BaseExtensionType):  # Such as UUIDs.
-            self._cells = pa.array(_texts(cells), pa.string())
-        if pa.types.is_dictionary(cells.type):
-            self._cells = cells.dictionary_decode()
-        if pa.types.is_float16(self._cells.type) or pa.types.is_null(self._cells.type):
-            self._cells = self._cells.cast(pa.float32())
+        self._raw, self._place = raw, place
+        if pa.types.is_nested(raw.type):
+            raise self.error(0, f"it holds {raw.type}, not single values. Flatten it.")
+        if isinstance(raw.type, pa.BaseExtensionType):  # Such as UUIDs.
+            self._raw = pa.array(_texts(raw), pa.string())
+        if pa.types.is_dictionary(raw.type):
+            self._raw = raw.dictionary_decode()
+        if pa.types.is_float16(self._raw.type) or pa.types.is_null(self._raw.type):
+            self._raw = self._raw.cast(pa.float32())
 
     def error(self, row: Any, complaint: str) -> InputError:
         """Return the error for a row of this batch."""
@@ -55,12 +56,12 @@ class FileColumn:
         return InputError(f"{self._reader.name}, {place}, column {self.name!r}: {complaint}")
 
     def codes(self, code_of: Callable[[str], int]) -> Array:
-        """Return a code for each row, asking once for each distinct text that is not null."""
-        encoded = pc.dictionary_encode(self._cells, null_encoding="encode")
+        """Return a code for each row. `code_of` is called once for each distinct, non-null text."""
+        encoded = pc.dictionary_encode(self._raw, null_encoding="encode")
         rows = _to_numpy(encoded.indices)
         codes = np.full(len(encoded.dictionary), MISSING, np.int32)
         for i, text in enumerate(_texts(encoded.dictionary)):
-            if text and not (self._nulls and _numbers.meaning(text) in self._nulls):
+            if text and not (self._nulls and meaning(text) in self._nulls):
                 try:
                     codes[i] = code_of(text)
                 except RefusedError as refusal:
@@ -69,15 +70,15 @@ class FileColumn:
 
     def numbers(self) -> tuple[Array, Array]:
         """Return the numbers, and which rows are missing."""
-        cells = self._cells
-        if pa.types.is_boolean(cells.type):
-            cells = cells.cast(pa.uint8())
-        elif not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
-            cells = self._parse(cells)
-        values = _to_numpy(cells)
+        raw = self._raw
+        if pa.types.is_boolean(raw.type):
+            raw = raw.cast(pa.uint8())
+        elif not (pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type)):
+            raw = self._parse(raw)
+        values = _to_numpy(raw)
         missing = np.isnan(values)
-        if cells.null_count:
-            missing |= _to_numpy(cells.is_null())
+        if raw.null_count:
+            missing |= _to_numpy(raw.is_null())
         # Where floats are exact they are used, so that all batches and files have one type.
         if values.dtype.kind != "f":
             values = np.where(missing, values.dtype.type(0), values)
@@ -89,31 +90,27 @@ class FileColumn:
                     missing |= values == null
         return values, missing
 
-    def _parse(self, cells: Any) -> Any:
+    def _parse(self, raw: Any) -> Any:
         if not self._reader.decimal_comma_likely and "." in self._marks:
             with contextlib.suppress(pa.ArrowException):
-                numbers = _numbers.parse(cells.cast(pa.string()))
-                if "," in self._marks and pc.any(pc.match_substring(cells, ".")).as_py():
+                numbers = parse_plain(raw.cast(pa.string()))
+                if "," in self._marks and pc.any(pc.match_substring(raw, ".")).as_py():
                     self._marks = ["."]
                 return numbers
-        written = pc.utf8_trim_whitespace(_as_strings(cells))
+        written = pc.utf8_trim_whitespace(_as_strings(raw))
         texts = pc.utf8_lower(written)
-        words = pa.array(
-            [*_numbers.MISSING_WORDS, *(null.strip().lower() for null in self._declared)]
-        )
+        words = pa.array([*MISSING_WORDS, *(null.strip().lower() for null in self._declared)])
         texts = pc.if_else(pc.is_in(texts, words), None, texts)
-        return _numbers.parse(_numbers.plain_spelling(texts, self._decimal_mark(texts, written)))
+        return parse_plain(plain_spelling(texts, self._decimal_mark(texts, written)))
 
     def _decimal_mark(self, texts: Any, written: Any) -> str:
         """Return the mark under which all texts are numbers, or refuse them."""
-        misfits = {
-            mark: pc.index(_numbers.matches(texts, mark), False).as_py() for mark in self._marks
-        }
+        misfits = {mark: pc.index(are_numbers(texts, mark), False).as_py() for mark in self._marks}
         marks = [mark for mark, row in misfits.items() if row < 0]
         if not marks:
             row = max(misfits.values())
             text = written[row].as_py()
-            if _numbers.number_in(text) is not None:
+            if number_in(text) is not None:
                 raise self.error(
                     row, f"{_shown(text)} has another decimal mark than the rows above."
                 )
@@ -150,31 +147,31 @@ def _shown(text: str) -> str:
     return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
 
 
-def _texts(cells: Any) -> list[str]:
+def _texts(raw: Any) -> list[str]:
     """Return values as text without padding. A null or NaN is empty."""
-    if pa.types.is_temporal(cells.type) or pa.types.is_float32(cells.type):
-        cells = pa.array(
-            [None if v == "nan" else v for v in cells.cast(pa.string()).to_pylist()], pa.string()
+    if pa.types.is_temporal(raw.type) or pa.types.is_float32(raw.type):
+        raw = pa.array(
+            [None if v == "nan" else v for v in raw.cast(pa.string()).to_pylist()], pa.string()
         )
-    if pa.types.is_string(cells.type):
-        cells = cells.view(pa.binary())
+    if pa.types.is_string(raw.type):
+        raw = raw.view(pa.binary())
     return [
         "" if v is None or v != v else (decode(v) if isinstance(v, bytes) else spelled(v)).strip()
-        for v in cells.to_pylist()
+        for v in raw.to_pylist()
     ]
 
 
-def _as_strings(cells: Any) -> Any:
+def _as_strings(raw: Any) -> Any:
     try:
-        return cells.cast(pa.string())
+        return raw.cast(pa.string())
     except pa.ArrowException:
-        return pa.array(_texts(cells), pa.string())
+        return pa.array(_texts(raw), pa.string())
 
 
-def _to_numpy(cells: Any) -> Array:
-    """Return the values, with anything in place of nulls. Arrow's own way imports pandas."""
-    if pa.types.is_boolean(cells.type):
-        return _to_numpy(cells.cast(pa.uint8())).view(np.bool_)
-    kind = "f" if pa.types.is_floating(cells.type) else str(cells.type)[0]
-    dtype = np.dtype(f"{kind}{cells.type.bit_width // 8}")
-    return np.frombuffer(cells.buffers()[1], dtype, len(cells), cells.offset * dtype.itemsize)
+def _to_numpy(raw: Any) -> Array:
+    """Return the values; those of null rows are arbitrary. Arrow's `to_numpy` imports pandas."""
+    if pa.types.is_boolean(raw.type):
+        return _to_numpy(raw.cast(pa.uint8())).view(np.bool_)
+    kind = "f" if pa.types.is_floating(raw.type) else str(raw.type)[0]
+    dtype = np.dtype(f"{kind}{raw.type.bit_width // 8}")
+    return np.frombuffer(raw.buffers()[1], dtype, len(raw), raw.offset * dtype.itemsize)

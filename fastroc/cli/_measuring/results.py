@@ -1,10 +1,8 @@
-"""What is known of each detector in each group, and that as the report's JSON."""
+"""The figures of each detector in each group, and the entries that they make in the JSON."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 import fastroc
 from fastroc import Confusion, Interval, Sketch, Sweep
@@ -13,6 +11,7 @@ from fastroc._summaries.rates import NAMES
 
 FORMAT = 1
 Json = dict[str, Any]
+Models = dict[str, Sweep | Confusion]
 OMITTED = "positives", "negatives", "unlabelled"
 
 
@@ -29,8 +28,8 @@ class Tally:
     interval: Interval | None = None
     cautions: list[str] = field(default_factory=list)
 
-    def table(self) -> Sweep | None:
-        """Return the ROC table, if the detector has scores."""
+    def sweep(self) -> Sweep | None:
+        """Return the counts at each threshold, if the detector has scores."""
         return self.summary.to_sweep() if isinstance(self.summary, Sketch) else self.summary
 
     def class_sizes(self) -> tuple[float, float]:
@@ -45,7 +44,7 @@ class Tally:
     def result(self) -> Json:
         """Return the entry of ``results``."""
         positives, negatives = self.class_sizes()
-        table, interval, counts = self.table(), self.interval, self.confusion
+        sweep, interval, counts = self.sweep(), self.interval, self.confusion
         with silenced():
             return {
                 "score": self.score,
@@ -53,12 +52,12 @@ class Tally:
                 "positives": positives,
                 "negatives": negatives,
                 "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
-                "auc": table and table.auc(),
+                "auc": sweep and sweep.auc(),
                 "auc_interval": interval and _pair(interval.low, interval.high),
                 "auc_bounds": _pair(*self.summary.auc_bounds())
                 if isinstance(self.summary, Sketch)
                 else None,
-                "average_precision": table and table.average_precision(),
+                "average_precision": sweep and sweep.average_precision(),
                 "confusion": counts
                 and vars(counts) | {name: getattr(counts, name) for name in NAMES},
                 "undefined": absent_class(positives, negatives),
@@ -69,15 +68,13 @@ def _pair(low: float, high: float) -> list[float] | None:
     return None if math.isnan(low) else [low, high]
 
 
-def models_of(tallies: list[Tally]) -> dict[str, Sweep | Confusion]:
+def models_of(tallies: list[Tally]) -> Models:
     """Return the detectors that have a curve or a point over all rows."""
     overall = (t for t in tallies if t.group is None and not absent_class(*t.class_sizes()))
-    return {t.score: model for t in overall if (model := t.table() or t.confusion) is not None}
+    return {t.score: model for t in overall if (model := t.sweep() or t.confusion) is not None}
 
 
-def hull_entries(
-    models: dict[str, Sweep | Confusion], cost_ratio: float, prevalence: float | None
-) -> list[Json]:
+def hull_entries(models: Models, cost_ratio: float, prevalence: float | None) -> list[Json]:
     """Return the entries of ``hull``."""
     if not models:
         return []
@@ -94,13 +91,3 @@ def hull_entries(
         }
         for each in hull.cost_ranges(prevalence)
     ]
-
-
-def strict(value: Any) -> Any:
-    """Return a document as plain Python, with null for what JSON has no number for."""
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(strict, value))
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value

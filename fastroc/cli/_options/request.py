@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction
-from fastroc.cli._numbers import typed_number
+from fastroc.cli._spelling import typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -20,7 +20,7 @@ _COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
 
 
 class Condition(NamedTuple):
-    """A column of labels or flags. Without a relation it must hold the two classes."""
+    """A column of labels or flags, and any comparison that says which rows are positive."""
 
     column: str
     relation: str | None = None
@@ -55,7 +55,7 @@ class Request(NamedTuple):
     nulls: list[str]
 
     def hints(self) -> list[str]:
-        """Return every name that a header might be wanted for."""
+        """Return every column name that the options might mean, to recognise a header by."""
         typed = [self.label, *self.scores, *self.flags, self.weight, *self.by, self.cluster]
         if "" in typed:
             raise InputError("An option names an empty column. Is a shell variable unset?")
@@ -102,16 +102,19 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
     flags = {text: condition(text) for text in request.flags}
     columns = [each.column for each in scores.values()] + [each.column for each in flags.values()]
 
-    def shown(text: str, column: str, repeated: str) -> str:
-        return column if columns.count(column) == 1 else text + repeated * (text in scores)
+    def shown(text: str, column: str) -> str:
+        return column if columns.count(column) == 1 else text
+
+    def shown_flag(text: str, column: str) -> str:
+        return f"{text} (flag)" if text in scores else shown(text, column)
 
     cluster = None
     if key := request.cluster:
         cluster = Cluster(key, None) if is_column(key) else _cluster(key)
     return Plan(
         label,
-        {shown(text, each.column, ""): each for text, each in scores.items()},
-        {shown(text, each.column, " (flag)"): each for text, each in flags.items()},
+        {shown(text, each.column): each for text, each in scores.items()},
+        {shown_flag(text, each.column): each for text, each in flags.items()},
         cluster,
     )
 

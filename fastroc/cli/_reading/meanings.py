@@ -7,10 +7,10 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._types import Array
-from fastroc.cli._columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._exits import tell
-from fastroc.cli._numbers import MISSING_WORDS, meaning, number_in
-from fastroc.cli._request import ORDERINGS, Condition, Plan, Request
+from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
+from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
+from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 _USUAL_NULL = -999.25
 

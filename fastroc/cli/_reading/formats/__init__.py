@@ -11,12 +11,12 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from fastroc._errors import InputError
-from fastroc.cli._readers.delimited import DelimitedReader
-from fastroc.cli._readers.jsonl import JsonLinesReader
-from fastroc.cli._readers.las import LasReader
-from fastroc.cli._readers.parquet import ParquetReader
-from fastroc.cli._readers.reader import Reader
-from fastroc.cli._readers.text import Text
+from fastroc.cli._reading.formats.delimited import DelimitedReader
+from fastroc.cli._reading.formats.jsonl import JsonLinesReader
+from fastroc.cli._reading.formats.las import LasReader
+from fastroc.cli._reading.formats.parquet import ParquetReader
+from fastroc.cli._reading.formats.reader import Reader
+from fastroc.cli._reading.formats.text import Text
 
 _HEAD_BYTES = 1024
 _REFUSED = {
@@ -29,7 +29,7 @@ _REFUSED = {
 
 @contextlib.contextmanager
 def open_table(name: str, file: BinaryIO, hints: list[str]) -> Iterator[Reader]:
-    """Yield the reader that a file's content calls for. `hints` are names to find a header by."""
+    """Yield the reader for a file's content. `hints` are names that its header may hold."""
     try:
         yield _reader(name, file, hints)
     except (EOFError, zlib.error, gzip.BadGzipFile, pa.ArrowException, OSError) as error:

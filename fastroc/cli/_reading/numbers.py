@@ -1,7 +1,6 @@
-"""Numbers as people write them."""
+"""Columns of numbers as people write them: with either decimal mark, and thousands grouped."""
 
 import contextlib
-import re
 from typing import Any
 
 import pyarrow as pa
@@ -9,10 +8,8 @@ import pyarrow.compute as pc
 
 from fastroc._inputs.containers import EXACT_IN_FLOAT64
 
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
-"""In any letter case. Group keys are exempt from all but the first."""
 _BLANKS = "\u00a0\u202f\u2009'"
-"""What else may stand between groups of three digits."""
+"""What may separate thousands, besides a space and the mark that is not the decimal one."""
 
 
 def _pattern(decimal: str, grouping: str) -> str:
@@ -25,7 +22,7 @@ PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """The lower-case text of a number, for each decimal mark."""
 
 
-def matches(texts: Any, mark: str) -> Any:
+def are_numbers(texts: Any, mark: str) -> Any:
     """Tell which of some lower-case texts are numbers with this decimal mark."""
     return pc.match_substring_regex(texts, PATTERNS[mark])
 
@@ -38,7 +35,7 @@ def plain_spelling(texts: Any, mark: str) -> Any:
     return texts
 
 
-def parse(texts: Any) -> Any:
+def parse_plain(texts: Any) -> Any:
     """Return plainly spelled numbers as floats, or as integers if floats could tie them."""
     numbers = texts.cast(pa.float64())
     if (pc.max(pc.abs(numbers)).as_py() or 0) >= EXACT_IN_FLOAT64:
@@ -46,26 +43,3 @@ def parse(texts: Any) -> Any:
             with contextlib.suppress(pa.ArrowInvalid):
                 return texts.cast(integer_type)
     return numbers
-
-
-def number_in(text: str) -> int | float | None:
-    """Return the number in one label or option, if it is one. True is 1, and false 0."""
-    text = text.strip().lower().replace("\u2212", "-")
-    if text in ("true", "false"):
-        return int(text == "true")
-    if re.fullmatch(r"[-+]?\d{1,300}", text):
-        return int(text)
-    if re.fullmatch(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|inf|infinity)", text):
-        return float(text.replace(",", "."))
-    return None
-
-
-def typed_number(text: str) -> int | float | None:
-    """Return the number in an option, unless it is none or could be two, like 1,000."""
-    return None if re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", text) else number_in(text)
-
-
-def meaning(text: str) -> int | float | str:
-    """Return what a label stands for: 1, 1.0 and TRUE are one label, but 007 is a name."""
-    number = number_in(text)
-    return text.strip() if number is None or re.match(r"\s*0\d", text) else number

@@ -1,0 +1,1 @@
+"""Step 3: from batches of rows to the figures, in the shape of the JSON that is printed."""

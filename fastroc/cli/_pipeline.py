@@ -1,0 +1,102 @@
+"""Each command from its options to its exit code: read, measure, print, and then apply the gate."""
+
+from typing import Any
+
+import fastroc
+from fastroc.cli._exits import Exit, collecting, tell
+from fastroc.cli._measuring.comparison import compare_scores
+from fastroc.cli._measuring.gates import gate_aucs, gate_drop
+from fastroc.cli._measuring.results import FORMAT, Json, Tally, hull_entries, models_of
+from fastroc.cli._measuring.tallies import Tallies, tally_of_saved
+from fastroc.cli._options.commands import Compare, Merge, Options, Report
+from fastroc.cli._printing.picture import draw
+from fastroc.cli._printing.strict_json import print_json
+from fastroc.cli._printing.tables import group_name, print_comparison, print_report
+from fastroc.cli._reading.batches import Batches
+from fastroc.cli._reading.paths import SUMMARIES, check_outputs, find_files, find_sources
+
+MAX_GROUPS = 100_000
+MAX_SKETCHED_GROUPS = 1000
+"""Fewer, since each group's sketch can grow to two megabytes."""
+_MAX_CAUTIONS = 10
+
+
+def run(options: Options) -> Exit:
+    """Run the command that these options belong to."""
+    options.check()
+    match options:
+        case Report():
+            return _report(options)
+        case Compare():
+            return _compare(options)
+        case Merge():
+            return _merge(options)
+
+
+def _report(options: Report) -> Exit:
+    request, sources = options.request(), find_sources(options.paths)
+    check_outputs([options.save, options.plot], [source.path for source in sources])
+    batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
+
+    counted = Tallies(options)
+    for batch in batches if options.sketch else [batches.joined()]:
+        counted.add(batch, batches.plan)
+    tallies = counted.in_order(request.by, batches.meanings.groups)
+
+    results = _publish(tallies, options, options.prevalence or counted.prevalence())
+    if options.min_auc is None:
+        return Exit.FINE
+    gated = [r for r in results if r["group"] is None and r["score"] in batches.plan.scores]
+    return gate_aucs(gated, options.min_auc)
+
+
+def _compare(options: Compare) -> Exit:
+    batches = Batches(find_sources(options.paths), options.request(), MAX_GROUPS)
+    batch = batches.joined()
+
+    cautions: list[str] = []
+    with collecting(cautions):
+        comparison = compare_scores(batch, batches.plan, options)
+
+    if options.as_json:
+        print_json(comparison)
+    else:
+        print_comparison(comparison, options.baseline, options.candidate)
+    for caution in cautions:
+        tell(f"warning: {caution}")
+    return gate_drop(comparison, options.max_drop)
+
+
+def _merge(options: Merge) -> Exit:
+    files = find_files(options.paths, SUMMARIES)
+    check_outputs([options.plot], files)
+    check_outputs([options.save, options.plot], [])  # Saving over an input keeps a running total.
+    summaries: Any = map(fastroc.load, files)
+
+    tally = tally_of_saved(fastroc.merge(summaries))
+    positives, negatives = tally.class_sizes()
+    prevalence = positives / (positives + negatives) if positives and negatives else None
+
+    _publish([tally], options, options.prevalence or prevalence)
+    return Exit.FINE
+
+
+def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | None) -> list[Json]:
+    """Write the files and print the report. Return its results."""
+    models, results = models_of(tallies), [tally.result() for tally in tallies]
+    hull = hull_entries(models, options.cost_ratio, prevalence)
+    if options.save and (summary := tallies[0].summary or tallies[0].confusion):
+        fastroc.save(summary, options.save)
+    if options.plot:
+        draw(options.plot, models, options.cost_ratio, prevalence)
+    document = {"format": FORMAT, "results": results, "hull": hull}
+    if options.as_json:
+        print_json(document)
+    else:
+        print_report(document, options.cost_ratio, prevalence)
+    cautions = [(tally, caution) for tally in tallies for caution in tally.cautions]
+    for tally, caution in cautions[:_MAX_CAUTIONS]:
+        tell(f"warning: {tally.score}, {group_name(tally.group)}: {caution}")
+    if len(cautions) > _MAX_CAUTIONS:
+        tell(f"warning: {len(cautions) - _MAX_CAUTIONS:,} more intervals have such warnings.")
+    return results

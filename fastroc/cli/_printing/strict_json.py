@@ -1,0 +1,24 @@
+"""The reports as JSON that any parser accepts."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from fastroc.cli._measuring.results import Json
+
+
+def print_json(document: Json) -> None:
+    """Print a document on one line."""
+    print(json.dumps(_strict(document), allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    """Return a document as plain Python, with null for what JSON has no number for."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_strict, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
