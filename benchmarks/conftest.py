@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.table import Row, render
-from fastroc._engine.threads import thread_count
+from fastroc._runtime.threads import thread_count
 
 _ROWS = pytest.StashKey[list]()
 

@@ -20,7 +20,9 @@ from benchmarks.processes import extra_bytes
 y, s = (np.load(path) for path in sys.argv[1:3])
 work = eval("lambda y, s: " + sys.argv[3])
 work(y[:200_000], s[:200_000])  # Loads the kernels.
-print(extra_bytes(lambda: work(y, s)))
+answers = []
+print(extra_bytes(lambda: answers.append(work(y, s))))
+print(repr(answers[0]))
 """
 FIRST_AUC = """
 import sys, numpy as np
@@ -41,8 +43,9 @@ def test_memory(name, call, label_type, floor, target, sized, tmp_path, report):
     y, s = standard(sized(10_000_000))
     np.save(tmp_path / "y.npy", y.astype(label_type))
     np.save(tmp_path / "s.npy", s)
-    extra = int(python(MEMORY, tmp_path / "y.npy", tmp_path / "s.npy", call))
-    assert extra >= 0
+    extra, answer = python(MEMORY, tmp_path / "y.npy", tmp_path / "s.npy", call).splitlines()
+    assert answer == repr(eval(call, {"fastroc": fastroc, "y": y, "s": s}))
+    extra = int(extra)
     report(
         f"extra memory of {name}",
         f"{extra / 1e6:.1f} MB",

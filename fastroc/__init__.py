@@ -1,30 +1,38 @@
 """Exact, fast metrics for binary classifiers and outlier detectors."""
 
+from fastroc import _public
 from fastroc._decisions.dominance import dominates
-from fastroc._decisions.hull import Hull, convex_hull
+from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
 from fastroc._decisions.points import Points
-from fastroc._engine.threads import threads
 from fastroc._errors import InputError, UndefinedMetricWarning
-from fastroc._inference.bootstrap import bootstrap
-from fastroc._inference.delong import Comparison, auc_interval, compare_auc, compare_sweeps
-from fastroc._metrics.columns import auc_by_column
-from fastroc._metrics.confusion import Confusion, confusion
-from fastroc._metrics.groups import auc_by_group, confusion_by_group
-from fastroc._metrics.interval import Interval
-from fastroc._metrics.point import OperatingPoint
-from fastroc._metrics.scored import average_precision, roc_auc, sweep
-from fastroc._metrics.sweep import Sweep
+from fastroc._metrics.bootstrap import bootstrap
+from fastroc._metrics.by_column import auc_by_column
+from fastroc._metrics.by_group import GroupedAuc, GroupedConfusion, auc_by_group, confusion_by_group
+from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
+from fastroc._metrics.predicted import confusion
+from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+from fastroc._runtime.threads import threads
+from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.files import load, save
+from fastroc._summaries.interval import Interval
 from fastroc._summaries.merge import merge
-from fastroc._summaries.sketch import Sketch, sketch
+from fastroc._summaries.point import OperatingPoint
+from fastroc._summaries.sketch import Sketch
+from fastroc._summaries.sweep import Sweep
 from fastroc._warm_up import warm_up
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Comparison",
     "Confusion",
+    "CostRange",
+    "GroupedAuc",
+    "GroupedConfusion",
     "Hull",
     "InputError",
     "Interval",
+    "Mix",
     "OperatingPoint",
     "Points",
     "Sketch",
@@ -50,3 +58,6 @@ __all__ = [
     "threads",
     "warm_up",
 ]
+
+_public.publish(__name__, __all__)
+_public.keep_old_pickles_loading()

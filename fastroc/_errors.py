@@ -1,6 +1,7 @@
 """What fastroc raises and warns."""
 
 import contextlib
+import functools
 import inspect
 import math
 import os
@@ -56,6 +57,12 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, UndefinedMetricWarning, stacklevel=level)
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    """Warn of something in the installation, once in a process."""
+    warnings.warn(message, stacklevel=2)
 
 
 def undefined(metric: str, reason: str) -> float:

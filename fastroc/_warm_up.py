@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from fastroc._algorithms.tables import FEW_ROWS
 from fastroc._decisions.hull import convex_hull
-from fastroc._engine.tables import FEW_ROWS
 from fastroc._errors import silenced
-from fastroc._inference.bootstrap import bootstrap
-from fastroc._inference.delong import auc_interval, compare_auc
-from fastroc._metrics.confusion import confusion
-from fastroc._metrics.groups import auc_by_group, confusion_by_group
-from fastroc._metrics.scored import average_precision, roc_auc, sweep
-from fastroc._metrics.sweep import Sweep
-from fastroc._summaries.sketch import sketch
+from fastroc._metrics.bootstrap import bootstrap
+from fastroc._metrics.by_group import auc_by_group, confusion_by_group
+from fastroc._metrics.delong import auc_interval, compare_auc
+from fastroc._metrics.predicted import confusion
+from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+from fastroc._summaries.sweep import Sweep
 
 
 def warm_up() -> None:

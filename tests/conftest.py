@@ -21,6 +21,8 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 TINY_SIZES = {
     "FEW_ROWS": 3,
     "BLOCK_ROWS": 16,
+    "MASK_ROWS": 16,
+    "SCAN_ROWS": 16,
     "TASK_ROWS": 5,
     "ROWS_PER_RUN": 1,
     "ROWS_PER_BUCKET": 3,

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import fastroc
 import fastroc.dask
 from fastroc import InputError
-from fastroc._engine.threads import thread_count
+from fastroc._runtime.threads import thread_count
 from fastroc.dask import _ranges
 from tests import oracles
 from tests.distributions import ORDINARY, standard

@@ -8,7 +8,7 @@ from scipy import stats
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
-from fastroc._kernels.places import count_drawn_rows
+from fastroc._algorithms.resampling import count_drawn_rows
 from tests import oracles
 from tests.distributions import standard
 from tests.strategies import column, scored, scores_for

@@ -1,6 +1,11 @@
 """A part imports only from the parts above it, and the core only NumPy and Numba."""
 
 import ast
+import doctest
+import importlib.metadata
+import inspect
+import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -11,21 +16,23 @@ import fastroc
 PACKAGE = Path(fastroc.__file__).parent
 CORE = [
     "_errors",
-    "_kernels",
-    "_engine",
+    "_types",
+    "_public",
+    "_runtime",
+    "_inputs",
+    "_algorithms",
+    "_summaries",
     "_metrics",
     "_decisions",
-    "_inference",
-    "_summaries",
     "_warm_up",
     "__init__",
 ]
 ADAPTERS = ["compat", "plot", "dask", "cli", "__main__"]
 LIBRARIES = {
-    "_kernels": {"numba", "llvmlite"},
+    "_runtime": {"numba", "llvmlite"},
     "plot": {"matplotlib"},
     "dask": {"dask"},
-    "cli": {"pyarrow", "lasio", "typer", "rich", "matplotlib"},
+    "cli": {"bs4", "pyarrow", "lasio", "typer", "rich", "matplotlib"},
 }
 
 
@@ -35,7 +42,8 @@ def imports_of(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "imports are absolute, so that this test sees them"
-            yield node.module
+            rooms = [a.name for a in node.names if node.module == "fastroc" and a.name in CORE]
+            yield from [f"fastroc.{room}" for room in rooms] or [node.module]
 
 
 @pytest.mark.parametrize(
@@ -56,3 +64,37 @@ def test_the_package_shows_its_public_names_and_nothing_else():
     shown = {name for name in vars(fastroc) if not name.startswith("_")} - set(ADAPTERS)
     assert shown == set(fastroc.__all__)
     assert all(">>>" in getattr(fastroc, name).__doc__ for name in shown)
+
+
+def test_no_two_files_of_the_core_share_a_name():
+    core = [p for p in PACKAGE.rglob("*.py") if p.relative_to(PACKAGE).parts[0] not in ADAPTERS]
+    names = [path.name for path in core if path.name != "__init__.py"]
+    assert sorted(names) == sorted(set(names))
+
+
+def test_one_module_holds_every_private_use_of_numba():
+    private = re.compile(r"numba\.core|cgutils|\._cache\b|_nrt|_wrapper\"|_numba_type_")
+    users = [path.name for path in PACKAGE.rglob("*.py") if private.search(path.read_text())]
+    assert users == ["numba_internals.py"]
+
+
+@pytest.mark.parametrize("name", ["fastroc", "fastroc.compat", "fastroc.plot", "fastroc.dask"])
+def test_public_names_show_no_private_path(name):
+    module = importlib.import_module(name)
+    for public in (getattr(module, own) for own in module.__all__):
+        assert public.__module__ == name
+        assert b"fastroc._" not in pickle.dumps(public)
+        if inspect.isfunction(public):
+            assert "fastroc._" not in str(inspect.signature(public))
+
+
+def test_every_docstring_example_is_collected():
+    paths = [path.relative_to(PACKAGE.parent).with_suffix("") for path in PACKAGE.rglob("*.py")]
+    modules = {importlib.import_module(".".join(p.parts).removesuffix(".__init__")) for p in paths}
+    found = [test for module in modules for test in doctest.DocTestFinder().find(module)]
+    written = sum(path.read_text().count(">>> ") for path in PACKAGE.rglob("*.py"))
+    assert sum(len(test.examples) for test in found) == written
+
+
+def test_the_version_is_that_of_the_distribution():
+    assert fastroc.__version__ == importlib.metadata.version("fastroc-metrics")

@@ -88,10 +88,22 @@ def test_fork_spawn_joblib_and_eight_threads_agree(run):
 @linux_only
 def test_a_fork_during_another_threads_compilation_does_not_hang(run, tmp_path):
     code = """
-        import signal, time
-        other = threading.Thread(target=right, args=(10,))
-        other.start()
-        time.sleep(0.3)
+        import signal
+        from numba.core import event
+        compiling, forking = threading.Event(), threading.Event()
+
+        class Pause(event.Listener):
+            def on_start(self, _):
+                compiling.set()
+                forking.wait()
+
+            def on_end(self, _):
+                pass
+
+        event.register("numba:compile", Pause())
+        os.register_at_fork(before=forking.set)  # Hooks run last first, so ahead of fastroc's.
+        threading.Thread(target=right, args=(10,)).start()
+        assert compiling.wait(200)
         if os.fork() == 0:
             signal.alarm(200)
             os._exit(not right(10))
@@ -127,15 +139,44 @@ def test_an_edit_to_a_helper_in_another_file_makes_the_cache_stale(run, copied_p
     code = "print(fastroc.confusion([1], [1], sample_weight=[3.0]).tp)"
     options = {"package": copied_package, "NUMBA_CACHE_DIR": tmp_path, "PYTHONDONTWRITEBYTECODE": 1}
     assert run(code, **options) == "3.0\n"
-    helper = copied_package / "fastroc" / "_kernels" / "sums.py"
+    helper = copied_package / "fastroc" / "_algorithms" / "sums.py"
     helper.write_text(helper.read_text().replace("return rounded,", "return -rounded,"))
     assert run(code, **options) == "-3.0\n"
+
+
+def test_an_edit_to_a_constant_in_another_room_makes_the_cache_stale(run, copied_package, tmp_path):
+    code = "fastroc.sketch([0, 1], [1.0, 2.0])"
+    options = {"package": copied_package, "NUMBA_CACHE_DIR": tmp_path, "PYTHONDONTWRITEBYTECODE": 1}
+    run(code, **options)
+    written = entries(tmp_path)
+    source = copied_package / "fastroc" / "_algorithms" / "grid.py"
+    source.write_text(source.read_text().replace("MAX_CELL_BITS = 17", "MAX_CELL_BITS = 16"))
+    run(code, **options)
+    assert {path.name[:13] for path in entries(tmp_path).keys() - written} == {"sort_segments"}
+
+
+@pytest.mark.parametrize(
+    "removal",
+    [
+        "del numba.core.compiler.CompileResult._rebuild, numba.core.compiler.CompileResult._reduce",
+        "del numba.core.cpu.CPUTargetOptions.__bases__[0]._nrt",
+        "sys.modules['numba.core.compiler_lock'] = types.ModuleType('moved')",
+    ],
+)
+def test_without_a_private_name_of_numba_answers_are_right_with_one_warning(removal, run, tmp_path):
+    # Numba needs some of these names itself, and has bound them once it has compiled anything.
+    prelude = f"import numba, sys, types; numba.njit(lambda: 1)(); {removal}\n{PRELUDE}"
+    code = QUICK.format("f8") + "print(right(1000))"
+    output = run(code, prelude=prelude, NUMBA_CACHE_DIR=tmp_path)
+    assert output.endswith("True\n")
+    assert output.count("compiles its kernels anew") == 1
+    assert entries(tmp_path) == {}
 
 
 @linux_only
 def test_no_folder_that_others_can_write_is_ever_used(run, copied_package, tmp_path):
     # A file where the folder should be stops even root from writing.
-    (copied_package / "fastroc" / "_kernels" / "__pycache__").touch()
+    (copied_package / "fastroc" / "_runtime" / "__pycache__").touch()
     home = tmp_path / "home"
     options = {"package": copied_package, "NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": home}
     code = QUICK.format("f8") + "\nprint('numba.np.arraymath' in sys.modules)"  # It compiled.
@@ -144,7 +185,9 @@ def test_no_folder_that_others_can_write_is_ever_used(run, copied_package, tmp_p
     written = entries(home)
     assert run(code, **options) == "False\n"
     home.chmod(0o777)
-    assert run(code, **options) == "True\n"
+    output = run(code, **options)
+    assert output.endswith("True\n")
+    assert output.count(f"other users can write to {home}.") == 1
     assert entries(home) == written
     assert run(code, **options | {"XDG_CACHE_HOME": os.devnull}) == "True\n"
 
@@ -178,7 +221,7 @@ def test_after_warm_up_nothing_compiles(run, tmp_path):
 def test_ctrl_c_stops_a_call_between_blocks_and_leaves_no_thread(run):
     output = run("""
         import signal
-        from fastroc._engine import partition
+        from fastroc._algorithms import partition
         right()
         scatter, calls = partition.scatter, []
 
@@ -215,8 +258,7 @@ def test_a_failed_allocation_is_a_memory_error(run):
 
 def test_other_threads_run_during_a_kernel(run):
     output = run("""
-        from fastroc._kernels.keys import encode
-        from fastroc._types import Coding
+        from fastroc._inputs.keys import Coding, encode
         bits, keys = np.ones(50_000_000, np.int64), np.zeros(50_000_000, np.int64)
         encode(bits[:1], Coding(0, 0, 0), keys)
         worker = threading.Thread(target=encode, args=(bits, Coding(0, 0, 0), keys))

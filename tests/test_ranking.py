@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import fastroc
-from fastroc._kernels.cells import close_gaps
+from fastroc._algorithms.grid import close_gaps
 from tests import oracles
 from tests.distributions import HOSTILE, ORDINARY, standard
 from tests.strategies import DIRECTIONS, column, scored
@@ -100,8 +100,8 @@ def test_closing_gaps_changes_no_comparison(values):
 @pytest.mark.parametrize("size", [100_003, 600_011])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_inputs_are_exact(name, size, monkeypatch):
-    monkeypatch.setattr("fastroc._engine.ranking.MIN_ROUND_ROWS", 1)
-    monkeypatch.setattr("fastroc._engine.buckets.ROWS_PER_BUCKET", 2000)
+    monkeypatch.setattr("fastroc._algorithms.ranking.MIN_ROUND_ROWS", 1)
+    monkeypatch.setattr("fastroc._algorithms.buckets.ROWS_PER_BUCKET", 2000)
     labels, scores = LARGE[name](size)
     thresholds, tp, fp = oracles.large_table(labels, scores)
     auc = float(oracles.large_auc(labels, scores))

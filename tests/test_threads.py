@@ -4,8 +4,8 @@ import threading
 import pytest
 
 import fastroc
-from fastroc._engine import threads
-from fastroc._engine.threads import Team, thread_count
+from fastroc._runtime import threads
+from fastroc._runtime.threads import Team, thread_count
 
 MANY_ROWS = 10**9
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastroc._decisions.geometry import EVERYTHING, NOTHING
 from fastroc._decisions.hull import Hull
 from fastroc._decisions.models import Model, as_points, checked
-from fastroc._metrics.sweep import Sweep
+from fastroc._summaries.sweep import Sweep
 from fastroc._types import Array
 
 _FLOAT_DIGITS = 53
@@ -16,7 +16,7 @@ _CHUNK = 1 << 16
 """Points compared at once. Curves that cross are found out after a chunk or two."""
 
 
-class _Curve(NamedTuple):
+class _Line(NamedTuple):
     """Whole numbers in proportion to the rates, in order from (0, 0) to (1, 1)."""
 
     x: Array
@@ -43,7 +43,7 @@ def dominates(a: Model | Hull, b: Model | Hull) -> bool:
     >>> fastroc.dominates(good, poor), fastroc.dominates(good, good)
     (True, False)
     """
-    first, second = _in_common_units(_curve(a, "a"), _curve(b, "b"))
+    first, second = _in_common_units(_line(a, "a"), _line(b, "b"))
     somewhere_above = False
     # Between the points of the two curves both are straight, so those points decide.
     for own, other, sign in ((first, second, 1), (second, first, -1)):
@@ -56,7 +56,7 @@ def dominates(a: Model | Hull, b: Model | Hull) -> bool:
     return somewhere_above
 
 
-def _heights_above(own: _Curve, other: _Curve, x: Array, side: Any) -> Array:
+def _heights_above(own: _Line, other: _Line, x: Array, side: Any) -> Array:
     """Return numbers with the sign of one curve's height over the other, just to one side of x."""
     x = x[x > 0] if side == "left" else x[x < own.x[-1]]
     y = own.y[np.searchsorted(own.x, x, side) - (side == "right")]
@@ -65,27 +65,27 @@ def _heights_above(own: _Curve, other: _Curve, x: Array, side: Any) -> Array:
     return np.asarray((y - ay) * (bx - ax) - (by - ay) * (x - ax))
 
 
-def _curve(model: Model | Hull, owner: str) -> _Curve:
+def _line(model: Model | Hull, owner: str) -> _Line:
     if isinstance(model, Hull):
         positions = list(model._positions)
     elif isinstance(model := checked(model, owner), Sweep):
-        return _corners(model._fp, model._tp)
+        return _corners(*model._curve)
     else:
         positions = [NOTHING, *sorted(as_points(model)._positions), EVERYTHING]
     axes = []
     for rates in zip(*positions, strict=True):
         unit = math.lcm(*(rate.denominator for rate in rates))
         axes.append(np.array([int(rate * unit) for rate in rates], object))
-    return _Curve(*axes)
+    return _Line(*axes)
 
 
-def _corners(fp: Array, tp: Array) -> _Curve:
+def _corners(tp: Array, fp: Array) -> _Line:
     """Return a sweep's curve without the points inside its level and upright stretches."""
     moved = np.append(True, (np.diff(fp) > 0) | (np.diff(tp) > 0))  # Rounding can absorb a weight.
     fp, tp = fp[moved], tp[moved]
     turns = np.ones(len(fp), bool)
     turns[1:-1] = (fp[:-2] != fp[2:]) & (tp[:-2] != tp[2:])
-    return _Curve(_whole(fp[turns]), _whole(tp[turns]))
+    return _Line(_whole(fp[turns]), _whole(tp[turns]))
 
 
 def _whole(sums: Array) -> Array:
@@ -97,12 +97,12 @@ def _whole(sums: Array) -> Array:
     return np.asarray(digits << (exponents - exponents.min()).astype(object))
 
 
-def _in_common_units(*curves: _Curve) -> list[_Curve]:
+def _in_common_units(*curves: _Line) -> list[_Line]:
     """Scale curves to end at one point, in Python's integers if products would overflow."""
     width = math.lcm(*(int(curve.x[-1]) for curve in curves))
     height = math.lcm(*(int(curve.y[-1]) for curve in curves))
     dtype = np.int64 if width * height < 2**62 else object
     return [
-        _Curve(x.astype(dtype) * (width // int(x[-1])), y.astype(dtype) * (height // int(y[-1])))
+        _Line(x.astype(dtype) * (width // int(x[-1])), y.astype(dtype) * (height // int(y[-1])))
         for x, y in curves
     ]

@@ -16,9 +16,9 @@ from fastroc._decisions.geometry import Position, as_meant
 from fastroc._decisions.models import Model, candidates, class_sizes, named_models
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import non_negative, rate
-from fastroc._metrics.confusion import Confusion
-from fastroc._metrics.point import OperatingPoint
-from fastroc._metrics.values import Built
+from fastroc._summaries.confusion import Confusion
+from fastroc._summaries.point import OperatingPoint
+from fastroc._summaries.values import Built
 
 _SAME_DATA = 1e-11
 """Weights of the same rows, added in another order, agree to this."""
@@ -33,6 +33,13 @@ class CostRange(Built):
     point : OperatingPoint
     low, high : float
         From 0 to infinity. They are equal for a corner that at best ties.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> middle = fastroc.convex_hull(fastroc.Points([0.25], [0.5])).cost_ranges(0.2)[1]
+    >>> middle.low, middle.high
+    (2.0, 6.0)
     """
 
     point: OperatingPoint
@@ -52,6 +59,12 @@ class Mix(Built):
         That share.
     tpr : float
         The recall to expect.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.convex_hull(fastroc.Points([0.1, 0.3], [0.5, 0.9])).mix(0.2).lenient.fpr
+    0.3
     """
 
     strict: OperatingPoint

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from fastroc._algorithms.convexity import hull_rows
 from fastroc._decisions.geometry import Position
 from fastroc._decisions.points import Points, position_of
-from fastroc._engine.curves import hull_rows
 from fastroc._errors import InputError
-from fastroc._metrics.confusion import Confusion
-from fastroc._metrics.point import OperatingPoint
-from fastroc._metrics.sweep import Sweep
+from fastroc._summaries.confusion import Confusion
+from fastroc._summaries.point import OperatingPoint
+from fastroc._summaries.sweep import Sweep
 
 Model: TypeAlias = Sweep | Points | Confusion
 
@@ -46,8 +46,9 @@ def candidates(name: Any, model: Model) -> Iterator[tuple[Position, OperatingPoi
     """Yield the points of a model that can be vertices of a hull."""
     if isinstance(model, Sweep):
         positives, negatives = Fraction(model.positives), Fraction(model.negatives)
-        for row in hull_rows(model._tp, model._fp).tolist():
-            fp, tp = Fraction(model._fp.item(row)), Fraction(model._tp.item(row))
+        curve = model._curve
+        for row in hull_rows(*curve).tolist():
+            tp, fp = (Fraction(counts.item(row)) for counts in curve)
             yield (fp / negatives, tp / positives), model._point(row, source=name)
         return
     points = as_points(model)

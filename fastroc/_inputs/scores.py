@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._engine.columns import Column, plain
-from fastroc._engine.threads import Team, blocks_of
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, number, one_of
-from fastroc._kernels.keys import decode, encode, flag_through
-from fastroc._types import Array, Bits, Coding, Keys, Mask
+from fastroc._inputs.columns import Column, plain
+from fastroc._inputs.keys import Coding, decode, encode, flag_through
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._types import Array, Bits, Keys, Mask
 
-_DECODED_ROWS = 1 << 20
 _SIGN_BIT = -(2**63)
 
 
@@ -40,8 +40,8 @@ class ScoreType(NamedTuple):
 
     def to_scores(self, keys: Keys) -> Array:
         """Return the scores of keys, whose memory this takes over."""
-        Team(len(keys) // 16).map(
-            lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), _DECODED_ROWS)
+        Team(len(keys), Pace.DECODING_KEYS).map(
+            lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), SCAN_ROWS)
         )
         bits = keys.astype(self.bit_type, copy=False)
         return bits.view(self.carrier).astype(self.dtype, copy=False)
@@ -106,6 +106,11 @@ class Scores(NamedTuple):
         if not encode(bits, self.type.coding, keys):
             self.column.refuse_nan()
         return keys
+
+    def keys(self, block: slice | Array, buffers: Buffers) -> Keys:
+        """Return the keys of some rows, and refuse NaN."""
+        bits = self.bits(block)
+        return self.encode(bits, buffers.take("keys", len(bits), np.int64))
 
     def last_key(self, threshold: object) -> int | None:
         """Return the greatest key that a threshold flags, or None if it can flag nothing."""

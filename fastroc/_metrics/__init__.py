@@ -1,1 +1,1 @@
-"""Confusion, Sweep and all that their methods need; areas; groups."""
+"""The thin public functions from rows: areas, groups, DeLong and the bootstrap."""

@@ -1,14 +1,16 @@
-"""From scored rows to the `Sweep`, or past it straight to the two areas."""
+"""From scored rows to a `Sweep` or a `Sketch`, or past them straight to the two areas."""
 
 from numpy.typing import ArrayLike
 
-from fastroc._engine.ranking import auc_of, recall_steps
-from fastroc._engine.rows import Rows, read_rows
-from fastroc._engine.tables import tabulate
+from fastroc._algorithms.areas import mean_precision
+from fastroc._algorithms.binning import count_coarsely
+from fastroc._algorithms.ranking import auc_of, recall_steps
+from fastroc._algorithms.tables import tabulate
 from fastroc._errors import absent_class, undefined
-from fastroc._inputs.arguments import Direction, NanPolicy
-from fastroc._kernels.areas import mean_precision
-from fastroc._metrics.sweep import Sweep
+from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.rows import Rows, read_rows
+from fastroc._summaries.sketch import Sketch, binning_type
+from fastroc._summaries.sweep import Sweep
 
 
 def roc_auc(
@@ -128,8 +130,46 @@ def sweep(
     return sweep_rows(read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy))
 
 
+def sketch(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    max_bins: int = 65536,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Sketch:
+    """Summarise scored rows in constant memory.
+
+    The sketch is exact until the distinct scores outnumber `max_bins`. Then it drops the fewest
+    low bits of each score that make them fit. The bins depend on the set of scores alone, so
+    sketches of shards add up to the sketch of all rows.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`.
+    max_bins : int
+        At least 2. A bin takes at most 32 bytes.
+
+    Returns
+    -------
+    Sketch
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.sketch([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).auc_bounds()
+    (0.75, 0.75)
+    """
+    max_bins = whole_number("max_bins", max_bins, least=2)
+    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
+    scores = rows.scores._replace(type=binning_type(rows.scores.type.dtype, direction))
+    bins = count_coarsely(rows._replace(scores=scores), max_bins)
+    return Sketch._from_bins(bins, scores.type.dtype, max_bins, direction)
+
+
 def sweep_rows(rows: Rows) -> Sweep:
     """Return the sweep of checked rows."""
-    keys, tp, fp = tabulate(rows)
-    scores = rows.scores.type
-    return Sweep._of(scores.to_scores(keys), tp, fp, scores.direction, True)
+    return Sweep._from_table(tabulate(rows), rows.scores.type)

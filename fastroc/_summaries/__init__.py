@@ -1,1 +1,1 @@
-"""Sketches, merging, and saved files."""
+"""The values that add and are saved, and what their methods need."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from fastroc._errors import InputError
-from fastroc._metrics.values import Summary
+from fastroc._summaries.values import Summary
 
 _Summary = TypeVar("_Summary", bound=Summary)
 

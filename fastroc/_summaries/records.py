@@ -6,10 +6,10 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.scores import score_type
-from fastroc._metrics.addition import count_type
-from fastroc._metrics.confusion import Confusion
-from fastroc._metrics.sweep import Sweep
+from fastroc._summaries.addition import count_type
+from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sketch import Sketch, binning_type
+from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._types import Array
 
 AnySummary: TypeAlias = Confusion | Sweep | Sketch
@@ -59,7 +59,7 @@ def _sweep(header: Header, thresholds: Array, tp: Array, fp: Array) -> Sweep:
     _require(((tp >= 0) & (fp >= 0)).all(), "a count is negative or NaN")
     tp, fp = np.insert(tp, 0, 0), np.insert(fp, 0, 0)
     _check_counts(np.diff(tp), np.diff(fp))
-    return Sweep._of(thresholds, tp, fp, header["direction"], header["exact"])
+    return Sweep._from_curve(thresholds, Curve(tp, fp), header["direction"], exact=header["exact"])
 
 
 def _sketch(

@@ -6,18 +6,16 @@ from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from fastroc._engine.bins import Bins, combine_bins, count_coarsely
-from fastroc._engine.curves import area_under
-from fastroc._engine.rows import read_rows
-from fastroc._engine.tables import cumulative
+from fastroc._algorithms.areas import area_under
+from fastroc._algorithms.binning import Bins, combine_bins
+from fastroc._algorithms.sums import cumulative
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.arguments import Direction
 from fastroc._inputs.scores import ScoreType, score_type
-from fastroc._metrics import addition
-from fastroc._metrics.sweep import Sweep
-from fastroc._metrics.values import Built, Summary
+from fastroc._summaries import addition
+from fastroc._summaries.sweep import Curve, Sweep
+from fastroc._summaries.values import Built, Summary
 from fastroc._types import Array, Counts
 
 _WEIGHT_ROUNDING = 1e-12
@@ -41,7 +39,7 @@ class Sketch(Summary, Built):
     0.75
     """
 
-    _strictest: Array  # Each bin's extreme scores, and below its rows of each class.
+    _strictest: Array  # These two are the extreme scores of each bin.
     _most_lenient: Array
     _positives: Counts
     _negatives: Counts
@@ -97,7 +95,7 @@ class Sketch(Summary, Built):
         else:
             unknown = np.sum(positives.astype(object) * negatives.astype(object))
             margin = Fraction(int(unknown), 2 * int(table.positives * table.negatives))
-        middle = area_under(table._tp, table._fp)
+        middle = area_under(*table._curve)
         return max(float(middle - margin), 0.0), min(float(middle + margin), 1.0)
 
     def to_sweep(self) -> Sweep:
@@ -112,8 +110,8 @@ class Sketch(Summary, Built):
         >>> fastroc.sketch([0, 1, 0, 1], [0, 1, 2, 3], max_bins=2).to_sweep().thresholds
         array([2, 0])
         """
-        tp, fp = cumulative(self._positives), cumulative(self._negatives)
-        return Sweep._of(self._most_lenient, tp, fp, self.direction, self.exact)
+        curve = Curve(cumulative(self._positives), cumulative(self._negatives))
+        return Sweep._from_curve(self._most_lenient, curve, self.direction, exact=self.exact)
 
     @classmethod
     def _from_bins(
@@ -161,43 +159,3 @@ def binning_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
     return (
         own if own.carrier.itemsize == 8 else score_type(wide, direction)._replace(dtype=own.dtype)
     )
-
-
-def sketch(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    max_bins: int = 65536,
-    sample_weight: ArrayLike | None = None,
-    pos_label: object = None,
-    direction: Direction = "higher",
-    nan_policy: NanPolicy = "raise",
-) -> Sketch:
-    """Summarise scored rows in constant memory.
-
-    The sketch is exact until the distinct scores outnumber `max_bins`. Then it drops the fewest
-    low bits of each score that make them fit. The bins depend on the set of scores alone, so
-    sketches of shards add up to the sketch of all rows.
-
-    Parameters
-    ----------
-    y_true, y_score, sample_weight, pos_label, direction, nan_policy
-        As for `roc_auc`.
-    max_bins : int
-        At least 2. A bin takes at most 32 bytes.
-
-    Returns
-    -------
-    Sketch
-
-    Examples
-    --------
-    >>> import fastroc
-    >>> fastroc.sketch([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).auc_bounds()
-    (0.75, 0.75)
-    """
-    max_bins = whole_number("max_bins", max_bins, least=2)
-    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
-    scores = rows.scores._replace(type=binning_type(rows.scores.type.dtype, direction))
-    bins = count_coarsely(rows._replace(scores=scores), max_bins)
-    return Sketch._from_bins(bins, scores.type.dtype, max_bins, direction)

@@ -4,6 +4,7 @@ Ordinary binary input never imports scikit-learn. Anything else is handed to it,
 results, warnings and errors stay its own.
 """
 
+from fastroc._public import publish as _publish
 from fastroc.compat._predictions import (
     accuracy_score,
     balanced_accuracy_score,
@@ -35,3 +36,5 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
 ]
+
+_publish(__name__, __all__)

@@ -8,10 +8,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from fastroc._engine.columns import Column
-from fastroc._engine.labels import ABSENT, Labels, find_classes
 from fastroc._errors import InputError
+from fastroc._inputs.columns import Column
 from fastroc._inputs.containers import Contents, unpack
+from fastroc._inputs.labels import ABSENT, Labels, find_classes
 from fastroc._types import Array
 
 _Arguments = ParamSpec("_Arguments")

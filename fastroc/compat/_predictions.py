@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._errors import silenced
-from fastroc._metrics.confusion import Confusion, confusion
+from fastroc._metrics.predicted import confusion
+from fastroc._summaries.confusion import Confusion
 from fastroc.compat._handover import (
     index_of,
     or_sklearn,

@@ -3,9 +3,13 @@
 Each function runs on the current Dask scheduler and returns its result. A task uses one thread.
 """
 
+from fastroc._public import publish as _publish
+
 try:
     from fastroc.dask._metrics import confusion, roc_auc, sketch
 except ModuleNotFoundError as error:
     raise ImportError("fastroc.dask needs Dask: pip install 'dask[array,dataframe]'") from error
 
 __all__ = ["confusion", "roc_auc", "sketch"]
+
+_publish(__name__, __all__)

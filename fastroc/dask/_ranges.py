@@ -8,9 +8,9 @@ import dask
 import numpy as np
 from dask.delayed import delayed
 
-from fastroc._engine.curves import area_under
-from fastroc._metrics.sweep import Sweep
+from fastroc._algorithms.areas import area_under
 from fastroc._summaries.merge import merge
+from fastroc._summaries.sweep import Curve, Sweep
 
 FAN_OUT = 12
 """Pieces that a sweep is cut into at once. More ranges take more stages, not more tasks each."""
@@ -72,15 +72,17 @@ def _cut(table: Sweep, splitters: list[Any], edges: list[int]) -> list[Sweep]:
     ends = [table._flagged_rows(strictest_first[edge - 1]) for edge in edges]
     pieces = []
     for start, stop in itertools.pairwise([0, *ends, len(table.thresholds)]):
-        tp, fp = (counts[start : stop + 1] - counts[start] for counts in (table._tp, table._fp))
-        pieces.append(Sweep._of(table.thresholds[start:stop].copy(), tp, fp, table.direction, True))
+        tp, fp = (counts[start : stop + 1] - counts[start] for counts in table._curve)
+        pieces.append(
+            Sweep._from_curve(table.thresholds[start:stop].copy(), Curve(tp, fp), table.direction)
+        )
     return pieces
 
 
 def _count(table: Sweep) -> Pairs:
     positives, negatives = Fraction(table.positives), Fraction(table.negatives)
     pairs = positives * negatives
-    return Pairs(positives, negatives, pairs and pairs * area_under(table._tp, table._fp))
+    return Pairs(positives, negatives, pairs and pairs * area_under(*table._curve))
 
 
 def _join(ranges: list[Pairs]) -> Pairs:

@@ -8,11 +8,11 @@ from typing import Any
 import dask
 from dask.delayed import delayed
 
-from fastroc._engine.labels import ABSENT, find_classes
-from fastroc._engine.threads import threads
-from fastroc._engine.weights import read_weighted
 from fastroc._errors import InputError
 from fastroc._inputs.containers import unpack
+from fastroc._inputs.labels import ABSENT, find_classes
+from fastroc._inputs.weights import read_weighted
+from fastroc._runtime.threads import threads
 
 FAN_IN = 8
 """Results that one task combines. It bounds a task's memory and keeps the tree shallow."""

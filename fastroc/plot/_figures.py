@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from fastroc._decisions.hull import Hull, convex_hull
 from fastroc._decisions.models import Model, as_points, named_models
 from fastroc._errors import InputError
-from fastroc._metrics.confusion import Confusion
-from fastroc._metrics.sweep import Sweep
+from fastroc._summaries.confusion import Confusion
+from fastroc._summaries.sweep import Sweep
 from fastroc.plot._thinning import jagged_rows, rising_rows
 
 _Entries = list[tuple[Any, str]]
@@ -56,8 +56,9 @@ def roc(
     entries: _Entries = []
     for name, model in named:
         if isinstance(model, Sweep):
-            rows = rising_rows(model._fp, model._tp)
-            lines = ax.plot(model._fp[rows] / model.negatives, model._tp[rows] / model.positives)
+            tp, fp = model._curve
+            rows = rising_rows(fp, tp)
+            lines = ax.plot(fp[rows] / model.negatives, tp[rows] / model.positives)
         else:
             model = as_points(model)
             order = np.lexsort((model.tpr, model.fpr))

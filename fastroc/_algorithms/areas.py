@@ -1,0 +1,66 @@
+"""Areas under a table's curves. Row 0 of `tp` and `fp` is the origin.
+
+The ROC area is a sum of trapezoids. For counts that sum is twice the number of rightly ordered
+pairs, which is kept in 128 bits and divided once. Weights and precisions use compensated sums.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from fastroc._algorithms.sums import add
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import wide_product
+from fastroc._types import Counts, Floats, Number
+
+_TINY_WEIGHT_SCALE = 2.0**900
+"""Lifts weights that add up to less than 1, so that no product with them underflows."""
+
+
+def area_under(tp: Counts, fp: Counts) -> Fraction:
+    """Return the area under a curve that has both classes. For integer counts it is exact."""
+    if tp.dtype.kind == "f":
+        return Fraction(weighted_area(tp, fp))
+    high, low = count_pairs(tp, fp)
+    return Fraction((high << 64) + low, 2 * int(tp[-1]) * int(fp[-1]))
+
+
+@kernel
+def count_pairs(tp: Counts, fp: Counts) -> tuple[Number, Number]:
+    """Return twice the pairs in which the positive comes first, as two halves of 128 bits."""
+    high = low = np.uint64(0)
+    for i in range(len(tp) - 1):
+        height = np.uint64(tp[i]) + np.uint64(tp[i + 1])
+        term_high, term_low = wide_product(fp[i + 1] - fp[i], height)
+        low += term_low
+        high += term_high + np.uint64(low < term_low)
+    return high, low
+
+
+@kernel
+def weighted_area(tp: Floats, fp: Floats) -> float:
+    """Return the trapezoid area under the ROC curve. Both classes have weight.
+
+    Rates keep extreme weights in range. Dividing by the sum of the widths, which is 1 but for
+    rounding, makes a perfect curve's area exactly 1.
+    """
+    area = area_error = width = width_error = 0.0
+    positives, negatives = tp[len(tp) - 1], fp[len(fp) - 1]
+    for i in range(len(tp) - 1):
+        step = (fp[i + 1] - fp[i]) / negatives
+        area, area_error = add(area, area_error, step * ((tp[i] + tp[i + 1]) / positives / 2))
+        width, width_error = add(width, width_error, step)
+    return min((area + area_error) / (width + width_error), 1.0)
+
+
+@kernel
+def mean_precision(tp: Counts, fp: Counts) -> float:
+    """Return the precision at each step in recall, averaged by the size of the step."""
+    area = area_error = width = width_error = 0.0
+    scale = 1.0 if tp[len(tp) - 1] >= 1 else _TINY_WEIGHT_SCALE
+    for i in range(1, len(tp)):
+        if tp[i] > tp[i - 1]:
+            step = (tp[i] - tp[i - 1]) * scale
+            area, area_error = add(area, area_error, step * (tp[i] / (tp[i] + fp[i])))
+            width, width_error = add(width, width_error, step)
+    return min((area + area_error) / (width + width_error), 1.0)

@@ -1,0 +1,100 @@
+"""A grid over a range of keys: the first step of bucketing, sorting and searching alike.
+
+The range is cut into cells of equal width, a power of two, so that a subtraction and a shift find
+a key's cell. Counting the keys in each cell then tells where each cell starts in sorted order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import bit_length
+from fastroc._types import Indices32, Keys, Number, Out
+
+MAX_CELL_BITS = 17
+"""Half a megabyte of cells, so that they stay in the second-level cache."""
+CELLS_PER_KEY = 4
+"""The most that `grid_over` makes. It makes at least one, and about two."""
+MAX_GAPS = 4
+"""Enough for both infinities, and for either side of a score of exactly zero."""
+
+
+class Grid(NamedTuple):
+    """Cells of ``2 ** shift`` keys each, which cover the keys from `low` to `high`."""
+
+    low: int
+    high: int
+    shift: int
+
+
+def cells_needed(key_count: int) -> int:
+    """Return the room that `index_cells` needs for so many keys."""
+    return min(CELLS_PER_KEY * key_count, 1 << MAX_CELL_BITS) + 3
+
+
+@kernel
+def grid_over(low: int, high: int, key_count: int) -> Grid:
+    """Return a grid on which evenly spread keys seldom share a cell."""
+    cell_bits = min(bit_length(key_count) + 1, MAX_CELL_BITS)
+    return Grid(low, high, max(bit_length(np.uint64(high) - np.uint64(low)) - cell_bits, 0))
+
+
+@kernel
+def cell_of(key: int, grid: Grid) -> Number:
+    """Return the cell of a key that lies on the grid."""
+    return np.uint32((np.uint64(key) - np.uint64(grid.low)) >> np.uint64(grid.shift & 63))
+
+
+@kernel
+def nearest_cell(key: int, grid: Grid) -> Number:
+    """Return the cell of any key: those off the grid go to its ends."""
+    return cell_of(min(max(key, grid.low), grid.high), grid)
+
+
+@kernel
+def index_cells(keys: Keys, grid: Grid, starts: Out[Indices32]) -> int:
+    """Write how many keys lie before each cell and its end. Return the fullest cell's count."""
+    cell_count = cell_of(grid.high, grid) + 1
+    for cell in range(cell_count + 1):
+        starts[cell] = 0
+    for i in range(len(keys)):
+        starts[cell_of(keys[i], grid)] += 1
+    before = fullest = 0
+    for cell in range(cell_count + 1):
+        count = starts[cell]
+        starts[cell] = before
+        before += count
+        fullest = max(fullest, count)
+    return fullest
+
+
+@kernel
+def close_gaps(pivots: Out[Keys], keys: Out[Keys]) -> None:
+    """Cut out wide gaps between sorted pivots, so that a grid wastes no cells on them.
+
+    Floats of both signs have one, where the tiny exponents are. Every key still compares with
+    every pivot as it did.
+    """
+    for _ in range(MAX_GAPS):
+        widest, before = np.uint64(0), 0
+        for i in range(len(pivots) - 1):
+            gap = np.uint64(pivots[i + 1]) - np.uint64(pivots[i])
+            if gap > widest:
+                widest, before = gap, i
+        span = np.uint64(pivots[len(pivots) - 1]) - np.uint64(pivots[0])
+        if widest <= max(span >> np.uint64(2), np.uint64(2)):
+            return
+        # A little of the gap stays, or ties on its two sides would crowd one cell.
+        margin = np.int64((span - widest) >> np.uint64(9)) + 1
+        first, last = pivots[before] + margin, pivots[before + 1] - margin
+        _collapse(pivots, first, last)
+        _collapse(keys, first, last)
+
+
+@kernel
+def _collapse(keys: Out[Keys], first: int, last: int) -> None:
+    """Make all keys from `first` to `last` equal, and move the greater ones down to follow."""
+    for i in range(len(keys)):
+        excess = np.uint64(min(max(keys[i], first), last)) - np.uint64(first)
+        keys[i] = np.uint64(keys[i]) - excess

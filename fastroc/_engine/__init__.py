@@ -1,1 +1,0 @@
-"""Checks input, plans buckets and runs kernels on threads."""

@@ -1,1 +1,0 @@
-"""Intervals and comparisons from rows, and the bootstrap."""

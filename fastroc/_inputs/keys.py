@@ -1,0 +1,71 @@
+"""Keys: scores as 64-bit integers that rise from the strictest threshold to the most lenient.
+
+A float's bits are a sign and a magnitude, and the magnitudes rise as the floats do. Negating the
+magnitude of a negative float gives an integer of the same order, in which -0.0 meets 0.0. For
+``direction="higher"`` all bits are then inverted. Every algorithm works on keys, and so is the same
+for all score types and both directions. NaN has a magnitude beyond infinity's, which is how the
+first pass over the scores finds it at no cost.
+"""
+
+from typing import NamedTuple
+
+from fastroc._runtime.compiler import kernel
+from fastroc._types import Array, Bits, Keys, Mask, Out
+
+LAST_KEY = 2**63 - 1
+
+
+class Coding(NamedTuple):
+    """How the bits of one score type become keys."""
+
+    magnitude: int
+    """All of a float's bits but the sign. Zero for integers."""
+    infinity: int
+    """The greatest magnitude that is not NaN."""
+    flip: int
+    """The bits to invert, so that the strictest score has the least key."""
+
+
+@kernel
+def key_of(bits: int, coding: Coding) -> int:
+    """Turn a float's sign and magnitude into two's complement, where -0.0 meets 0.0."""
+    negative = (bits >> 63) & coding.magnitude
+    return ((bits ^ negative) + (negative & 1)) ^ coding.flip
+
+
+@kernel
+def encode(bits: Bits, coding: Coding, keys: Out[Keys]) -> bool:
+    """Write each score's key, and tell whether all scores were numbers."""
+    greatest = 0
+    for i in range(len(bits)):
+        greatest = max(greatest, bits[i] & coding.magnitude)
+        keys[i] = key_of(bits[i], coding)
+    return greatest <= coding.infinity
+
+
+@kernel
+def decode(keys: Out[Keys], coding: Coding) -> None:
+    """Turn keys back into the bits of their scores, in place."""
+    for i in range(len(keys)):
+        value = keys[i] ^ coding.flip
+        negative = (value >> 63) & coding.magnitude
+        keys[i] = (value - (negative & 1)) ^ negative
+
+
+@kernel
+def flag_through(bits: Bits, coding: Coding, last_key: int, flags: Out[Mask]) -> bool:
+    """Flag the scores whose key is at most `last_key`, and tell whether all were numbers."""
+    greatest = 0
+    for i in range(len(bits)):
+        greatest = max(greatest, bits[i] & coding.magnitude)
+        flags[i] = key_of(bits[i], coding) <= last_key
+    return greatest <= coding.infinity
+
+
+@kernel
+def bit_range(bits: Array) -> tuple[int, int]:
+    """Return the least and the greatest of some int64, of which there is at least one."""
+    low = high = bits[0]
+    for i in range(len(bits)):
+        low, high = min(low, bits[i]), max(high, bits[i])
+    return low, high

@@ -1,0 +1,221 @@
+"""Which label is positive, and columns of labels as masks."""
+
+import numbers
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from fastroc._errors import InputError
+from fastroc._inputs.columns import Column, plain
+from fastroc._inputs.containers import is_missing
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.threads import Pace, Team, blocks_of
+from fastroc._types import Array, Mask, Number, Out
+
+MASK_ROWS = 1 << 19
+"""A mask of this size stays in the second-level cache, and dwarfs the cost of a call."""
+ABSENT = object()
+"""The negative label of columns that hold positives alone."""
+
+
+class Classes(NamedTuple):
+    """The two labels that the columns of one call may hold."""
+
+    columns: tuple[Column, ...]
+    pos_label: Any
+    positive: Any
+    negative: Any
+
+    def refuse(self) -> NoReturn:
+        """Explain a label that is neither of the two. Only this looks at all distinct labels."""
+        seen: dict[Any, str] = {}
+        for column in self.columns:
+            column.refuse_nan()
+            for label, row in _first_labels(column):
+                place = f"{column.name} has {label!r} at row {column.locate(row)}"
+                if _is_fraction(label):
+                    way_out = (
+                        "If it holds scores, pass threshold= as well."
+                        if column.name == "y_pred"
+                        else "Labels come first, then scores. Turn soft labels into two classes."
+                    )
+                    raise InputError(f"{place}, which is not a class label. {way_out}")
+                if len(seen) == 2 and label not in seen:
+                    scores = ", or pass threshold= if it holds scores" * (column.name == "y_pred")
+                    raise InputError(
+                        f"{place}, a third label after {_listed(seen)}. Only two classes can be "
+                        f"compared: reduce it to two, as in {column.name} == label{scores}."
+                    )
+                seen.setdefault(label, place)
+        names = " and ".join(column.name for column in self.columns)
+        if self.pos_label is not None:
+            raise InputError(
+                f"pos_label={self.pos_label!r} is not among the labels of {names}: "
+                f"{_listed(seen)}. Pass the one that marks a positive."
+            )
+        hint = " scikit-learn's outlier detectors mark outliers with -1." * (-1 in seen)
+        raise InputError(
+            f"The labels of {names} are {_listed(seen)}, not 0 and 1. "
+            f"Pass pos_label to say which label is positive.{hint}"
+        )
+
+
+class Labels:
+    """A column of labels, turned into a mask and checked one block at a time."""
+
+    def __init__(self, column: Column, classes: Classes) -> None:
+        self._classes = classes
+        self._values = values = column.values
+        positive, negative = (_stored(column, label) for label in classes[2:])
+        if positive is None:
+            if len(values) and (negative is None or not np.all(values == negative)):
+                classes.refuse()
+            self._values = np.zeros(len(values), bool)
+            positive, negative = np.True_, np.False_
+        elif values.dtype.kind == "b":
+            if negative is None and not np.all(values == positive):
+                classes.refuse()
+            self._values = values if positive else ~values
+        self._pair = positive, positive if negative is None else negative
+
+    def mask(self, block: slice, buffers: Buffers, name: str = "positive") -> Mask:
+        """Return the positives of a block."""
+        values = self._values[block]
+        if values.dtype.kind == "b":
+            return boolean_mask(values)
+        if values.itemsize == 1 and self._pair == (1, 0) and values.view(np.uint8).max() <= 1:
+            return plain(values.view(np.uint8), np.uint8)  # Such bytes are a mask already.
+        return self._match(values, buffers.take(name, len(values), np.uint8))
+
+    def whole_mask(self) -> Mask:
+        """Return the positives of the whole column."""
+        if self._values.dtype.kind == "b":
+            return boolean_mask(self._values)
+        mask = np.empty(len(self._values), np.uint8)
+        Team(len(mask), Pace.CHECKING_ROWS).map(
+            lambda block, _: self._match(self._values[block], mask[block]),
+            blocks_of(len(mask), MASK_ROWS),
+        )
+        return mask
+
+    def _match(self, values: Array, mask: Mask) -> Mask:
+        pair = np.array(self._pair, values.dtype.newbyteorder("="))
+        if values.dtype.kind != "f":  # Signed or not, equal integers have equal bits.
+            bits = f"i{values.itemsize}"
+            values, pair = plain(values, pair.dtype).view(bits), pair.view(bits)
+        elif values.itemsize in (4, 8):
+            values = plain(values, pair.dtype)
+        else:
+            values = np.select([values == label for label in pair], [1, 0], -1).astype(np.int8)
+            pair = np.array([1, 0], np.int8)
+        if not match_labels(values, pair[0], pair[1], mask):
+            self._classes.refuse()
+        return mask
+
+
+def boolean_mask(values: Array) -> Mask:
+    """Return Booleans as a mask."""
+    return plain(values, np.bool_).view(np.uint8)
+
+
+def read_labels(column: Column, pos_label: Any) -> Mask:
+    """Return the positives of one column."""
+    if pos_label is None and column.values.dtype.kind == "b":
+        return boolean_mask(column.values)
+    return Labels(column, find_classes((column,), pos_label)).whole_mask()
+
+
+def read_predictions(truth: Column, predicted: Column, pos_label: Any) -> tuple[Labels, Labels]:
+    """Return true and predicted labels, which share their two classes."""
+    if predicted.values.dtype.kind != "b" or truth.values.dtype.kind == "b":
+        classes = find_classes((truth, predicted), pos_label)
+        return Labels(truth, classes), Labels(predicted, classes)
+    classes = find_classes((truth,), pos_label)
+    if classes.positive == 0:
+        raise InputError(
+            "y_pred is Boolean and pos_label is 0, so True could mean flagged or the label 1. "
+            "Pass y_true == 0 with True for flagged, or predictions of the labels' own type."
+        )
+    return Labels(truth, classes), Labels(predicted, find_classes((predicted,), None))
+
+
+def find_classes(columns: tuple[Column, ...], pos_label: Any) -> Classes:
+    """Choose the two labels from the first rows. `Labels` holds the other rows to that."""
+    if pos_label is None:
+        return Classes(columns, None, 1, 0)
+    pos_label = pos_label.item() if getattr(pos_label, "ndim", None) == 0 else pos_label
+    if np.ndim(pos_label) or is_missing(pos_label) or _is_fraction(pos_label):
+        raise InputError(f"pos_label must be one class label, not {pos_label!r}.")
+    for column in columns:
+        stored = _stored(column, pos_label)
+        for block in blocks_of(len(column.values), max(MASK_ROWS // 32, 1)):
+            row = 0 if stored is None else np.argmax(column.values[block] != stored)
+            if stored is None or column.values[block][row] != stored:
+                negative = _label_at(column, block.start + int(row))
+                classes = Classes(columns, pos_label, pos_label, negative)
+                # A shard of negatives alone is fine, but "1" never meant the number 1.
+                mistyped = stored is None and _sort_of(negative) != _sort_of(pos_label)
+                if mistyped or _is_fraction(negative):
+                    classes.refuse()
+                return classes
+    return Classes(columns, pos_label, pos_label, ABSENT)
+
+
+def _stored(column: Column, label: Any) -> Any:
+    """Return what stands for a label in the column's values, or None if nothing can."""
+    if column.categories is not None:
+        return next((code for code, item in enumerate(column.categories) if item == label), None)
+    dtype = column.values.dtype
+    if dtype.kind in "mM":
+        raise InputError(f"{column.name} holds times, not class labels. Pass two classes.")
+    if not isinstance(label, numbers.Real):
+        return None
+    try:
+        with np.errstate(over="ignore"):
+            stored = np.array(int(label)).astype(dtype)[()]  # type: ignore[call-overload]
+    except (OverflowError, ValueError):
+        return None
+    return stored if stored.item() == label else None
+
+
+def _label_at(column: Column, row: int) -> Any:
+    value = column.values[row]
+    return value.item() if column.categories is None else column.categories[value]
+
+
+def _first_labels(column: Column) -> list[tuple[Any, int]]:
+    """Return up to three distinct labels with their first rows, a fractional one ahead of all."""
+    values = column.values
+    rows: list[int] = []
+    if values.dtype.kind == "f":
+        rows += np.flatnonzero(np.isinf(values) | (values != np.floor(values)))[:1].tolist()
+    unseen = np.ones(len(values), bool)
+    while len(rows) < 3 and unseen.any():
+        rows.append(int(np.argmax(unseen)))
+        unseen &= values != values[rows[-1]]
+    return [(_label_at(column, row), row) for row in rows]
+
+
+def _is_fraction(label: Any) -> bool:
+    return isinstance(label, float | np.floating) and not float(label).is_integer()
+
+
+def _sort_of(label: Any) -> type:
+    sorts = numbers.Number, str, bytes
+    return next((sort for sort in sorts if isinstance(label, sort)), object)
+
+
+def _listed(labels: dict[Any, str]) -> str:
+    return " and ".join(map(repr, labels))
+
+
+@kernel
+def match_labels(labels: Array, positive: Number, negative: Number, mask: Out[Mask]) -> bool:
+    """Mark the positives, and tell whether every other label is `negative`."""
+    stray = np.uint8(0)
+    for i in range(len(labels)):
+        label = labels[i]
+        mask[i] = label == positive
+        stray = np.uint8(stray | np.uint8((label != positive) & (label != negative)))
+    return not stray

@@ -1,0 +1,163 @@
+"""Labelled scores that have passed the checks, and reading them block by block."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._inputs.arguments import Direction
+from fastroc._inputs.groups import Groups, read_groups
+from fastroc._inputs.labels import read_labels
+from fastroc._inputs.scores import Scores, read_scores
+from fastroc._inputs.weights import read_weighted
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import bit_length, pack_mask, prefetch
+from fastroc._types import Array, Floats, Indices32, Keys, Mask, Out, Payload
+
+_STREAM_AHEAD = 512
+"""Rows ahead to ask for, where gaps between the rows hide from the processor that they rise."""
+
+
+class Rows(NamedTuple):
+    """Labelled scores. All weights are above zero. Reading a NaN score raises the error for it."""
+
+    positive: Mask
+    scores: Scores
+    weights: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.positive)
+
+    @property
+    def count_type(self) -> Any:
+        """The type of sums over these rows."""
+        return np.int64 if self.weights is None else np.float64
+
+    def count_positives(self) -> int:
+        """Return the number of positives. Rows of one class are never ranked, so check them now."""
+        positives = int(np.count_nonzero(self.positive))
+        if positives in (0, len(self.positive)):
+            self.scores.column.refuse_nan()
+        return positives
+
+    def signed_weights(self, block: slice, buffers: Buffers) -> Payload:
+        """Return the weights of a block, negated for negatives."""
+        positive = self.positive[block]
+        weights = None if self.weights is None else self.weights[block]
+        signed = buffers.take("payload", len(positive), np.int8 if weights is None else np.float64)
+        sign_weights(positive, weights, signed)
+        return signed
+
+    def only(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of one class.
+
+        The time is proportional to their number.
+        """
+        found = self._find(label, block, buffers)
+
+        def taken(name: str, values: Array) -> Array:
+            room = buffers.take(name, len(found), values.dtype)
+            take_rows(values, found, room)
+            return room
+
+        bits = taken("bits", self.scores.bits(block))
+        keys = self.scores.encode(bits, buffers.take("keys", len(found), np.int64))
+        return keys, None if self.weights is None else taken("payload", self.weights[block])
+
+    def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of the other class, in no order."""
+        found, keys = self._find(label, block, buffers), self.scores.keys(block, buffers)
+        remove_rows(keys, found)
+        remaining = len(keys) - len(found)
+        if self.weights is None:
+            return keys[:remaining], None
+        weights = buffers.take("payload", len(keys), np.float64)
+        weights[:] = self.weights[block]
+        remove_rows(weights, found)
+        return keys[:remaining], weights[:remaining]
+
+    def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
+        found = buffers.take("rows", block.stop - block.start, np.uint32)
+        return found[: find_class(self.positive[block], label, found)]
+
+
+def read_rows(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any,
+    pos_label: Any,
+    direction: Direction,
+    nan_policy: str,
+) -> Rows:
+    """Check the arguments that every ranking metric takes."""
+    columns = {"y_true": y_true, "y_score": y_score}
+    return read_models(columns, sample_weight, pos_label, direction, nan_policy)[0][0]
+
+
+def read_models(
+    columns: dict[str, Any],
+    sample_weight: Any,
+    pos_label: Any,
+    direction: Direction,
+    nan_policy: str,
+    **group_keys: Any,
+) -> tuple[list[Rows], Groups | None]:
+    """Return the rows of each model, and their groups. A row that is dropped is dropped for all.
+
+    `columns` maps the arguments' names to the labels and then to each model's scores. `group_keys`
+    is at most one argument more, such as ``clusters=``, and may be None.
+    """
+    given = {name: keys for name, keys in group_keys.items() if keys is not None}
+    (truth, *others), weights = read_weighted(nan_policy, sample_weight, **columns, **given)
+    keys = others.pop() if given else None
+    positive = read_labels(truth, pos_label)
+    models = [Rows(positive, read_scores(column, direction), weights) for column in others]
+    return models, keys and read_groups(keys)
+
+
+@kernel
+def find_class(positive: Mask, wanted: bool, rows: Out[Array]) -> int:
+    """Write the rows of one class in order, and return how many there are.
+
+    It packs 64 labels into a word and visits the set bits, so a rare class costs little.
+    """
+    count, one, in_words = np.uint64(0), np.uint64(1), len(positive) & ~63
+    for start in range(0, in_words, 64):
+        word = pack_mask(positive, start) if wanted else ~pack_mask(positive, start)
+        while word:
+            rest = word & (word - one)
+            rows[count] = start + bit_length(word ^ rest) - 1
+            word, count = rest, count + one
+    for row in range(in_words, len(positive)):
+        if (positive[row] != 0) == wanted:
+            rows[count] = row
+            count += one
+    return int(np.int64(count))
+
+
+@kernel
+def take_rows(values: Array, rows: Indices32, taken: Out[Array]) -> None:
+    """Copy the values of some rows."""
+    for i in range(len(rows)):
+        prefetch(values, rows[i] + _STREAM_AHEAD)
+        taken[i] = values[rows[i]]
+
+
+@kernel
+def remove_rows(values: Out[Array], rows: Indices32) -> None:
+    """Fill the places of `rows`, which are in order, with values from the end."""
+    for i in range(1, len(rows) + 1):
+        values[rows[np.uint64(len(rows) - i)]] = values[np.uint64(len(values) - i)]
+
+
+@kernel
+def sign_weights(positive: Mask, weights: Floats | None, signed: Out[Payload]) -> None:
+    """Write each row's weight, negated for a negative, so that one number carries both."""
+    for i in range(len(positive)):
+        sign = 1 if positive[i] else -1
+        if weights is None:
+            signed[i] = sign
+        else:
+            signed[i] = sign * weights[i]

@@ -1,0 +1,63 @@
+"""Sample weights: their checks, and the rows that they leave out."""
+
+from typing import Any
+
+import numpy as np
+
+from fastroc._errors import InputError
+from fastroc._inputs.columns import Column, plain, read_columns
+from fastroc._inputs.keys import bit_range
+from fastroc._inputs.scores import require_numbers
+from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._types import Floats
+
+MAX_TOTAL_WEIGHT = 1e307
+"""Rates add a few totals to each other, and the result must stay finite."""
+
+
+def read_weighted(
+    nan_policy: str, sample_weight: Any, **arguments: Any
+) -> tuple[list[Column], Floats | None]:
+    """Read the arguments as columns, and their weights if any. Rows of weight 0 are dropped."""
+    if sample_weight is None:
+        return read_columns(nan_policy, **arguments), None
+    *columns, weight_column = read_columns(nan_policy, **arguments, sample_weight=sample_weight)
+    weights, all_count = _read_weights(weight_column)
+    if all_count:
+        return columns, weights
+    for column in columns:
+        column.refuse_nan()
+    counted = weights > 0
+    return [column.keep(counted) for column in columns], weights[counted]
+
+
+def _read_weights(column: Column) -> tuple[Floats, bool]:
+    """Return weights that are finite and not negative, and whether all are above zero."""
+    column = require_numbers(column)
+    with np.errstate(over="ignore"):
+        weights = plain(column.values, np.float64)
+    # Floats that are not negative rise with their bits, and NaN lies beyond infinity.
+    bits = weights.view(np.int64)
+    ranges = Team(len(bits), Pace.CHECKING_ROWS).map(
+        lambda block, _: bit_range(bits[block]), blocks_of(len(bits), SCAN_ROWS)
+    )
+    least = min((low for low, _ in ranges), default=1)
+    greatest = float(np.int64(max((high for _, high in ranges), default=0)).view(np.float64))
+    if least < 0 or not greatest * len(weights) <= MAX_TOTAL_WEIGHT:
+        _examine(column, weights)
+    return weights, least > 0
+
+
+def _examine(column: Column, weights: Floats) -> None:
+    column.refuse_nan()
+    if (invalid := (weights < 0) | np.isinf(weights)).any():
+        row = np.argmax(invalid)
+        raise InputError(
+            f"{column.name} must be finite and not negative, but row {column.locate(row)} has "
+            f"{weights[row]}. Give a row the weight 0 to leave it out."
+        )
+    with np.errstate(over="ignore"):
+        if weights.sum() > MAX_TOTAL_WEIGHT:
+            raise InputError(
+                f"{column.name} adds up to more than {MAX_TOTAL_WEIGHT}. Divide it by a constant."
+            )

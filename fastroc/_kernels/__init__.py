@@ -1,1 +1,0 @@
-"""Numba loops: arrays in, numbers out. The only part that imports numba."""

@@ -1,0 +1,91 @@
+"""The AUC of each column of a table of scores."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastroc._algorithms.ranking import auc_of
+from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.containers import frame_columns, to_array, unpack
+from fastroc._inputs.rows import read_models
+from fastroc._metrics.by_group import warn_of_undefined
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.threads import Team
+
+
+def auc_by_column(
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> NDArray[np.float64]:
+    """Return the AUC of each column of scores.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,) or (n, k)
+        Labels for all columns, or for each.
+    scores : array or data frame of shape (n, k)
+    sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`. An omitted row is dropped only from the columns in which it is missing.
+
+    Returns
+    -------
+    ndarray of shape (k,)
+        NaN for a column of one class, with one warning for the call.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.auc_by_column([0, 1], [[0.1, 0.5], [0.9, 0.5]])
+    array([1. , 0.5])
+    """
+    score_columns, label_columns = _split("scores", scores), _split("y_true", y_true)
+    if score_columns is None:
+        raise InputError("scores must have the shape (n, k). For one column, call roc_auc.")
+    count = len(score_columns)
+    if label_columns is None or len(label_columns) == 1:
+        labels = [("y_true", unpack("y_true", y_true))] * count
+    elif len(label_columns) == count:
+        labels = [(f"y_true[:, {j}]", column) for j, column in enumerate(label_columns)]
+    else:
+        raise InputError(
+            f"y_true has {len(label_columns)} columns but scores has {count}. "
+            "Pass one column of labels, or one for each column of scores."
+        )
+    weights = None if sample_weight is None else unpack("sample_weight", sample_weight)
+
+    def measure(j: int, _buffers: Buffers) -> float:
+        column = score_columns[j]
+        # A strided column would drag the whole table through the cache on every pass.
+        column = np.ascontiguousarray(column) if type(column) is np.ndarray else column
+        named = dict([labels[j], (f"scores[:, {j}]", column)])
+        (rows,), _ = read_models(named, weights, pos_label, direction, nan_policy)
+        positives = rows.count_positives()
+        return auc_of(rows, positives) if 0 < positives < rows.size else math.nan
+
+    length = len(score_columns[0]) if count else 0
+    team = Team.for_tasks(count, length)
+    if team.size > count:  # Each column can use all threads instead.
+        team = Team(0)
+    areas = np.array(team.map(measure, range(count)), np.float64)
+    warn_of_undefined(
+        "AUC", np.isnan(areas), np.arange(count), "there is only one class", "columns"
+    )
+    return areas
+
+
+def _split(name: str, table: Any) -> list[Any] | None:
+    """Return the columns of something two-dimensional, and otherwise None."""
+    if (columns := frame_columns(table)) is not None:
+        return columns
+    if getattr(table, "ndim", 2) != 2:
+        return None
+    array = to_array(name, table)
+    return list(array.T) if array.ndim == 2 else None

@@ -1,0 +1,198 @@
+"""Metrics for each group of rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastroc._algorithms.group_areas import areas_by_group
+from fastroc._algorithms.outcomes import sum_outcomes
+from fastroc._errors import InputError, silenced, warn
+from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.flags import read_flags
+from fastroc._inputs.groups import read_groups
+from fastroc._inputs.rows import read_models
+from fastroc._inputs.weights import read_weighted
+from fastroc._summaries.rates import NAMES, Rates
+from fastroc._summaries.values import Built
+from fastroc._types import Floats
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class _Grouped(Built):
+    keys: NDArray[Any]
+
+    def to_dict(self) -> dict[str, NDArray[Any]]:
+        """Return a column for each attribute, ready for any data frame's constructor.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.auc_by_group([0, 1], [0.1, 0.9], [7, 7]).to_dict()
+        {'keys': array([7]), 'auc': array([1.]), 'positives': array([1]), 'negatives': array([1])}
+        """
+        return {name: array.copy() for name, array in vars(self).items()}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.keys):,} groups>"
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GroupedAuc(_Grouped):
+    """What `auc_by_group` returns: read-only arrays with an entry for each group.
+
+    Attributes
+    ----------
+    keys : ndarray
+        The groups, sorted.
+    auc : ndarray
+        NaN for a group that has only one class.
+    positives, negatives : ndarray
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.auc_by_group([0, 1, 0, 1], [1, 2, 4, 3], [5, 5, 9, 9]).auc
+    array([1., 0.])
+    """
+
+    auc: NDArray[np.float64]
+    positives: NDArray[Any]
+    negatives: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GroupedConfusion(_Grouped, Rates[NDArray[np.float64]]):
+    """What `confusion_by_group` returns: the counts and rates of `Confusion`, as arrays.
+
+    Attributes
+    ----------
+    keys : ndarray
+        The groups, sorted.
+    tp, fp, fn, tn : ndarray
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.confusion_by_group([1, 1, 1], [1, 0, 1], [5, 5, 9]).tp
+    array([1, 1])
+    """
+
+    tp: NDArray[Any]
+    fp: NDArray[Any]
+    fn: NDArray[Any]
+    tn: NDArray[Any]
+
+    def to_dict(self) -> dict[str, NDArray[Any]]:
+        """Return the keys, the counts and every rate as columns, with at most one warning.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.confusion_by_group([0, 1], [0, 1], [7, 7]).to_dict()["recall"]
+        array([1.])
+        """
+        with silenced():
+            rates = {name: getattr(self, name) for name in NAMES}
+        lacking = np.isnan(rates["mcc"])  # It is undefined wherever any other rate is.
+        warn_of_undefined(
+            "A rate", lacking, self.keys, "all labels or all predictions are the same"
+        )
+        return super().to_dict() | rates
+
+    def _report(self, metric: str, value: Any, reason: str) -> Floats:
+        warn_of_undefined(metric, np.isnan(value), self.keys, reason)
+        return np.asarray(value)
+
+
+def warn_of_undefined(
+    metric: str, lacking: NDArray[np.bool_], keys: NDArray[Any], reason: str, unit: str = "groups"
+) -> None:
+    """Warn once for all the groups in which a metric is undefined."""
+    if lacking.any():
+        warn(
+            f"{metric} is undefined, and so NaN, in {np.count_nonzero(lacking):,} of {len(keys):,} "
+            f"{unit}, the first being {str(keys[np.argmax(lacking)])!r}: {reason}."
+        )
+
+
+def auc_by_group(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    groups: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> GroupedAuc:
+    """Return the AUC within each group of rows.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`.
+    groups : array-like of shape (n,)
+        Integers, floats, text, dates or categoricals, in any order.
+
+    Returns
+    -------
+    GroupedAuc
+        A group of one class gets NaN and keeps its counts, with one warning for the call.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> result = fastroc.auc_by_group([0, 1, 0, 1], [1, 2, 4, 3], ["b", "b", "a", "a"])
+    >>> result.keys.tolist(), result.auc.tolist()
+    (['a', 'b'], [0.0, 1.0])
+    """
+    columns = {"y_true": y_true, "y_score": y_score}
+    (rows,), numbered = read_models(
+        columns, sample_weight, pos_label, direction, nan_policy, groups=groups
+    )
+    if numbered is None:
+        raise InputError("groups is None. Pass a key for each row, or call roc_auc.")
+    result = GroupedAuc._of(numbered.keys, *areas_by_group(rows, numbered))
+    warn_of_undefined("AUC", np.isnan(result.auc), result.keys, "there is only one class")
+    return result
+
+
+def confusion_by_group(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    groups: ArrayLike,
+    *,
+    threshold: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> GroupedConfusion:
+    """Count true and false positives and negatives within each group of rows.
+
+    Parameters
+    ----------
+    y_true, y_pred, threshold, sample_weight, pos_label, direction, nan_policy
+        As for `confusion`.
+    groups : array-like of shape (n,)
+        As for `auc_by_group`.
+
+    Returns
+    -------
+    GroupedConfusion
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.confusion_by_group([1, 1, 1], [1, 0, 1], [5, 5, 9]).recall
+    array([0.5, 1. ])
+    """
+    (truth, predicted, keys), weights = read_weighted(
+        nan_policy, sample_weight, y_true=y_true, y_pred=y_pred, groups=groups
+    )
+    flags = read_flags(truth, predicted, threshold, pos_label, direction)
+    numbered = read_groups(keys)
+    tn, fp, fn, tp = sum_outcomes(flags, weights, numbered.codes, numbered.total).T.copy()
+    return GroupedConfusion._of(numbered.keys, tp, fp, fn, tn)

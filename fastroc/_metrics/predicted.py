@@ -1,0 +1,55 @@
+"""From predicted labels, or scores and a threshold, to a `Confusion`."""
+
+from numpy.typing import ArrayLike
+
+from fastroc._algorithms.outcomes import count_outcomes, sum_outcomes
+from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.flags import read_flags
+from fastroc._inputs.weights import read_weighted
+from fastroc._summaries.confusion import Confusion
+
+
+def confusion(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    threshold: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Confusion:
+    """Count true and false positives and negatives.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Labels of two classes.
+    y_pred : array-like of shape (n,)
+        Predicted labels, or Booleans where True means flagged. With `threshold`, scores.
+    threshold : float, optional
+        Flag a row when ``score >= threshold``, or ``score <= threshold`` with
+        ``direction="lower"``. It is first rounded to the scores' float type.
+    sample_weight, pos_label, direction, nan_policy
+        As for `roc_auc`. `direction` has no effect without `threshold`.
+
+    Returns
+    -------
+    Confusion
+        Integers without weights, and floats with them.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.confusion([0, 0, 1, 1], [0.1, 0.6, 0.5, 0.9], threshold=0.5)
+    Confusion(tp=2, fp=1, fn=0, tn=1)
+    """
+    (truth, predicted), weights = read_weighted(
+        nan_policy, sample_weight, y_true=y_true, y_pred=y_pred
+    )
+    flags = read_flags(truth, predicted, threshold, pos_label, direction)
+    if weights is None:
+        tn, fp, fn, tp = count_outcomes(flags)
+    else:
+        tn, fp, fn, tp = sum_outcomes(flags, weights)[0].tolist()
+    return Confusion._of(tp, fp, fn, tn)

@@ -1,0 +1,114 @@
+"""Machine instructions that Numba has no spelling for. Only kernels can call them."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from fastroc._runtime.numba_internals import check_bounds
+
+LANES = 4
+"""Keys that `count_below` compares at once: one AVX2 register."""
+KEYS_PER_LINE = 8
+"""Keys in a cache line."""
+LOOK_AHEAD = 16
+"""Rows between a `prefetch` and its use: about the time that a cache line takes to arrive."""
+
+_INT32, _INT64, _INT128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+def _load_vector(context: Any, builder: Any, signature: Any, arguments: Any, lanes: int) -> Any:
+    """Load so many elements of the first argument, from the index that is the second."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    check_bounds(context, builder, builder.add(arguments[1], _INT64(lanes - 1)), array.nitems)
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), lanes)
+    address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+    return builder.load(address, align=1)
+
+
+@_instruction
+def pack_mask(_typing: Any, mask: Any, start: Any) -> Any:
+    """Return a word with a bit for each of the 64 bytes from `start`, set unless it is zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = _load_vector(context, builder, signature, arguments, 64)
+        return builder.bitcast(builder.icmp_unsigned("!=", loaded, loaded.type(None)), _INT64)
+
+    return types.uint64(mask, types.int64), emit
+
+
+@_instruction
+def count_below(_typing: Any, keys: Any, start: Any, key: Any) -> Any:
+    """Count the keys below `key` among the `LANES` from `start`, without a branch."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = _load_vector(context, builder, signature, arguments, LANES)
+        repeated = loaded.type(None)
+        for lane in range(LANES):
+            repeated = builder.insert_element(repeated, arguments[2], _INT32(lane))
+        below = builder.icmp_signed("<", loaded, repeated)
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), _INT64))
+
+    return types.int64(keys, types.int64, types.int64), emit
+
+
+@_instruction
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start loading an element's cache line. An index past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # Read, keep, data.
+
+    return types.void(array, types.int64), emit
+
+
+@_instruction
+def bit_length(_typing: Any, value: Any) -> Any:
+    """Return the number of bits that an unsigned value needs."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(_INT64(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.uint64), emit
+
+
+@_instruction
+def bit_count(_typing: Any, value: Any) -> Any:
+    """Return the number of set bits in a word."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+@_instruction
+def wide_product(_typing: Any, left: Any, right: Any) -> Any:
+    """Return the high and the low half of the 128-bit product of two unsigned values."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.mul(*(builder.zext(factor, _INT128) for factor in arguments))
+        halves = [builder.trunc(builder.lshr(product, _INT128(by)), _INT64) for by in (64, 0)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(types.uint64, 2)(types.uint64, types.uint64), emit
+
+
+@_instruction
+def fused_multiply_add(_typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """Return ``left * right + addend``, rounded once."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), emit

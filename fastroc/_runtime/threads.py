@@ -1,0 +1,187 @@
+"""How many threads a call may use, and running its tasks on them."""
+
+import contextlib
+import functools
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastroc._errors import InputError
+from fastroc._runtime.buffers import Buffers
+
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+
+ROWS_PER_THREAD = 1 << 16
+"""Starting a thread costs about as much as sorting so many rows."""
+ROWS_PER_CALL = 4096
+"""A smaller task spends most of its time in Python, where threads only wait for each other."""
+SCAN_ROWS = 1 << 19
+"""A task that only reads or converts its rows takes so many, to dwarf the cost of the call."""
+
+_cap: ContextVar[int | None] = ContextVar("fastroc_threads", default=None)
+
+
+def threads(n: int) -> contextlib.AbstractContextManager[None]:
+    """Use at most `n` threads for each call inside a ``with`` block.
+
+    It applies to the calling thread or task alone, and an inner block cannot raise an outer
+    block's cap. Outside any block the count is ``FASTROC_NUM_THREADS``, else ``OMP_NUM_THREADS``,
+    else the CPUs that the process may use. Results never depend on it.
+
+    Parameters
+    ----------
+    n : int
+        At least 1. The calling thread is one of them.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> with fastroc.threads(1):
+    ...     fastroc.roc_auc([0, 1], [0.2, 0.7])
+    1.0
+    """
+    return _capped(_checked_count("The number of threads", n))
+
+
+def _checked_count(name: str, count: object) -> int:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
+    return int(count)
+
+
+@contextlib.contextmanager
+def _capped(count: int) -> Iterator[None]:
+    token = _cap.set(min(count, _cap.get() or count))
+    try:
+        yield
+    finally:
+        _cap.reset(token)
+
+
+def thread_count() -> int:
+    """Return how many threads a call may use here and now."""
+    if cap := _cap.get():
+        return cap
+    if ours := os.environ.get("FASTROC_NUM_THREADS", "").strip():
+        return _checked_count("FASTROC_NUM_THREADS", int(ours) if ours.isdecimal() else ours)
+    # OpenMP allows a list, one for each level of nesting. A malformed one is not ours to refuse.
+    openmp = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if openmp.isdecimal() and int(openmp):
+        return int(openmp)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cpus or 1, _container_quota() or cpus or 1)
+
+
+@functools.cache
+def _container_quota() -> int | None:
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
+
+
+class _CancelledError(Exception):
+    """Unwinds a task whose result is no longer wanted."""
+
+
+class Pace(IntEnum):
+    """How many items a kind of work gets through in the time that it takes to sort one row."""
+
+    SORTING_ROWS = 1
+    COUNTING_ROWS = 4
+    CHECKING_ROWS = 8
+    DECODING_KEYS = 16
+    READING_BYTES = 256
+
+
+class Team:
+    """The threads of one call. None outlives `map`, so a fork finds no pool to break."""
+
+    def __init__(self, items: int, pace: Pace = Pace.SORTING_ROWS) -> None:
+        worthwhile = items // (pace * ROWS_PER_THREAD)
+        self.size = min(thread_count(), worthwhile) if worthwhile > 1 else 1
+        self._buffers = [Buffers() for _ in range(self.size)]
+        self._cancelled = False
+
+    @classmethod
+    def for_tasks(cls, count: int, rows_each: int) -> "Team":
+        """Return the team for tasks that each make several calls on rows of their own."""
+        return cls(count * rows_each if rows_each >= ROWS_PER_CALL else 0)
+
+    def stop_if_cancelled(self) -> None:
+        """End a long task between two blocks, if another thread has failed or met Ctrl-C."""
+        if self._cancelled:
+            raise _CancelledError
+
+    def map(
+        self, work: Callable[[_Task, Buffers], _Result], tasks: Sequence[_Task]
+    ) -> list[_Result]:
+        """Run the tasks and return their results in order. An error or Ctrl-C stops them all."""
+        if self.size == 1 or len(tasks) < 2:
+            return [work(task, self._buffers[0]) for task in tasks]
+        waiting = list(enumerate(tasks))[::-1]
+        results: list[Any] = [None] * len(tasks)
+        failures: list[BaseException] = []
+
+        def cancel() -> None:
+            waiting.clear()
+            self._cancelled = True
+
+        def serve(buffers: Buffers) -> None:
+            try:
+                with _capped(1):
+                    while task := _pop(waiting):
+                        results[task[0]] = work(task[1], buffers)
+            except BaseException as failure:
+                failures.append(failure)
+                cancel()
+
+        helpers = [
+            threading.Thread(target=serve, args=(buffers,), name="fastroc")
+            for buffers in self._buffers[1 : len(tasks)]
+        ]
+        try:
+            with contextlib.suppress(RuntimeError):  # Out of threads: those we have do the work.
+                for helper in helpers:
+                    helper.start()
+            serve(self._buffers[0])
+            _join(helpers)
+        except BaseException:
+            cancel()
+            _join(helpers)
+            raise
+        if failures:
+            raise failures.pop(0)
+        return results
+
+
+def _pop(waiting: list[_Task]) -> _Task | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+def _join(helpers: list[threading.Thread]) -> None:
+    for helper in helpers:
+        if helper.is_alive():
+            helper.join()
+
+
+def blocks_of(row_count: int, size: int, start: int = 0) -> list[slice]:
+    """Cut the rows from `start` up to `row_count` into slices of at most `size`."""
+    return [slice(first, min(first + size, row_count)) for first in range(start, row_count, size)]

@@ -1,0 +1,41 @@
+"""What two summaries of scores must agree on before they add."""
+
+import numpy as np
+
+from fastroc._errors import InputError
+from fastroc._inputs.scores import common_type
+from fastroc._inputs.weights import MAX_TOTAL_WEIGHT
+from fastroc._types import Array
+
+MAX_TOTAL_COUNT = 2**62
+"""Twice the rows must fit in 64 bits."""
+
+
+def require_same_direction(first: str, second: str) -> None:
+    """Refuse summaries that rank in opposite directions."""
+    if first != second:
+        raise InputError(
+            f'Summaries with direction="{first}" and direction="{second}" cannot be added. '
+            "Build all shards with the same direction."
+        )
+
+
+def in_common_type(first: Array, second: Array) -> tuple[Array, Array]:
+    """Return scores in one type, or refuse if none holds both exactly."""
+    pair = common_type(first, second)
+    if pair is None:
+        raise InputError(
+            f"No type holds these {first.dtype} and {second.dtype} scores exactly, so they cannot "
+            "be added. Convert the scores of all shards to one type first."
+        )
+    return pair
+
+
+def count_type(total: float) -> type:
+    """Return the type for counts that reach `total`, or refuse a total that would overflow."""
+    limit = MAX_TOTAL_COUNT if isinstance(total, int) else MAX_TOTAL_WEIGHT
+    if total > limit:
+        raise InputError(
+            f"A summary counts up to {limit:.3g}, not {total:.3g}. Use smaller weights."
+        )
+    return np.int64 if isinstance(total, int) else np.float64

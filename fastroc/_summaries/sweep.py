@@ -1,0 +1,359 @@
+"""The central table: the true and false positives at every distinct score."""
+
+import bisect
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastroc._algorithms.areas import area_under, mean_precision
+from fastroc._algorithms.tables import Table, merged
+from fastroc._errors import InputError, absent_class, undefined
+from fastroc._inputs.arguments import Direction, one_of, rate
+from fastroc._inputs.scores import ScoreType, score_type
+from fastroc._summaries import addition, choosing, interpolating
+from fastroc._summaries.confusion import Confusion
+from fastroc._summaries.interval import Interval, interval_of_auc, read_level, table_variance
+from fastroc._summaries.point import OperatingPoint
+from fastroc._summaries.values import Built, Summary
+from fastroc._types import Counts, Floats
+
+
+class Curve(NamedTuple):
+    """Cumulative counts. Row 0 is the origin, and row ``i + 1`` belongs to threshold ``i``."""
+
+    tp: Counts
+    fp: Counts
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Sweep(Summary, Built):
+    """Counts at every distinct score, strictest first. Build one with `sweep`; add with ``+``.
+
+    Attributes
+    ----------
+    thresholds : ndarray
+        The distinct scores, in their own type.
+    direction : {"higher", "lower"}
+    exact : bool
+        False for the table of a coarsened `Sketch`, which has only some of the thresholds.
+    complete : bool
+        Whether it has a row for every distinct score. Only such sweeps add.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> table = fastroc.sweep([0, 1, 1], [0.2, 0.2, 0.8])
+    >>> table.thresholds, table.tp, table.fp
+    (array([0.8, 0.2]), array([1, 2]), array([0, 1]))
+    """
+
+    thresholds: NDArray[Any]
+    _tp: Counts
+    _fp: Counts
+    direction: Direction
+    exact: bool
+    complete: bool
+
+    @property
+    def tp(self) -> NDArray[Any]:
+        """The positives flagged at each threshold."""
+        return self._tp[1:]
+
+    @property
+    def fp(self) -> NDArray[Any]:
+        """The negatives flagged at each threshold."""
+        return self._fp[1:]
+
+    @property
+    def positives(self) -> float:
+        """The number of positives, or their weight."""
+        return self._tp.item(-1)  # type: ignore[no-any-return]
+
+    @property
+    def negatives(self) -> float:
+        """The number of negatives, or their weight."""
+        return self._fp.item(-1)  # type: ignore[no-any-return]
+
+    @property
+    def tpr(self) -> NDArray[np.float64]:
+        """The recall at each threshold."""
+        return _rates(self.tp, self.positives, "positive")
+
+    @property
+    def fpr(self) -> NDArray[np.float64]:
+        """The false positive rate at each threshold."""
+        return _rates(self.fp, self.negatives, "negative")
+
+    @property
+    def precision(self) -> NDArray[np.float64]:
+        """The precision at each threshold."""
+        return np.asarray(self.tp / (self.tp + self.fp))
+
+    def roc(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the ROC curve from (0, 0), as ``(fpr, tpr)``.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 1], [0.2, 0.8]).roc()
+        (array([0., 0., 1.]), array([0., 1., 1.]))
+        """
+        fpr = _rates(self._fp, self.negatives, "negative")
+        return fpr, _rates(self._tp, self.positives, "positive")
+
+    def auc(self) -> float:
+        """Return the area under the ROC curve, as `roc_auc` does.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).auc()
+        0.75
+        """
+        if reason := self._absent_class():
+            return undefined("AUC", reason)
+        return float(area_under(self._tp, self._fp))
+
+    def average_precision(self) -> float:
+        """Return the step-wise area under the precision-recall curve.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([1, 0, 0, 1], [4, 3, 2, 1]).average_precision()
+        0.75
+        """
+        if not self.positives:
+            return undefined("Average precision", "there are no positives")
+        return mean_precision(self._tp, self._fp)
+
+    def eer(self) -> float:
+        """Return the equal error rate, where ``fpr == 1 - tpr``, interpolating linearly.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 2, 2, 3]).eer()
+        0.25
+        """
+        if reason := self._absent_class():
+            return undefined("The equal error rate", reason)
+        return interpolating.equal_error_rate(self._tp, self._fp)
+
+    def partial_auc(
+        self,
+        *,
+        fpr: tuple[float, float] | None = None,
+        tpr: tuple[float, float] | None = None,
+        standardize: bool = False,
+    ) -> float:
+        """Return the area over a range of one rate, interpolating linearly at its ends.
+
+        Parameters
+        ----------
+        fpr, tpr : (low, high)
+            Give one. Over `fpr` the area is that of recall, and over `tpr` that of specificity.
+        standardize : bool
+            Apply McClish's correction, so that chance gives 0.5 and a perfect ranking 1.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).partial_auc(fpr=(0, 0.5))
+        0.25
+        """
+        name, bounds = _only_one(fpr=fpr, tpr=tpr)
+        low, high = interpolating.read_range(name, bounds)
+        if reason := self._absent_class():
+            return undefined("Partial AUC", reason)
+        if name == "fpr":
+            mean = interpolating.mean_height(self._fp, self._tp, low, high)
+            shortfalls = 1 - mean, 1 - low / 2 - high / 2
+        else:
+            mean_fpr = interpolating.mean_height(self._tp, self._fp, low, high)
+            mean, shortfalls = 1 - mean_fpr, (mean_fpr, (low + high) / 2 or high)
+        return interpolating.standardized(*shortfalls) if standardize else mean * (high - low)
+
+    def at(
+        self,
+        *,
+        threshold: float | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        min_precision: float | None = None,
+    ) -> OperatingPoint:
+        """Return the point that meets one criterion. Ties go to the stricter threshold.
+
+        Flagging nothing is the strictest of all, and comes back with ``threshold=None``.
+
+        Parameters
+        ----------
+        threshold : float
+            The point at this threshold. If the table is not `complete`, the point at the nearest
+            of its thresholds that is as strict.
+        max_fpr, min_precision : float
+            The point of highest recall within this bound.
+        min_tpr : float
+            The point of lowest false positive rate with at least this recall.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).at(min_tpr=0.9)
+        OperatingPoint(fpr=0.5, tpr=1, threshold=2)
+        """
+        name, bound = _only_one(
+            threshold=threshold, max_fpr=max_fpr, min_tpr=min_tpr, min_precision=min_precision
+        )
+        if name == "threshold":
+            rounded = score_type(self.thresholds.dtype, self.direction).round(bound)
+            return self._point(self._flagged_rows(rounded), rounded if self.complete else None)
+        bound = rate(name, bound)
+        self._require_both_classes("A threshold cannot be chosen")
+        return self._point(choosing.BOUNDS[name](self._tp, self._fp, bound))
+
+    def best(self, criterion: Literal["youden", "f1", "mcc"]) -> OperatingPoint:
+        """Return the point that maximises a criterion. Ties go to the stricter threshold.
+
+        Parameters
+        ----------
+        criterion : {"youden", "f1", "mcc"}
+            Youden's index is ``tpr - fpr``. If no threshold beats chance, it and MCC flag nothing.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).best("f1").confusion
+        Confusion(tp=2, fp=1, fn=0, tn=1)
+        """
+        one_of("criterion", criterion, *choosing.CRITERIA)
+        self._require_both_classes("A threshold cannot be chosen")
+        return self._point(choosing.best_row(self._tp, self._fp, criterion))
+
+    def auc_interval(self, level: float = 0.95) -> Interval:
+        """Return DeLong's interval of the AUC. The rows must be independent and unweighted.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]).auc_interval(0.8)
+        Interval(estimate=0.8889, low=0.6875, high=1, level=0.8)
+        """
+        level = read_level(level)
+        return interval_of_auc(*self._auc_and_variance(), level)
+
+    @classmethod
+    def _of(cls, *fields: Any) -> Self:
+        # The first release's pickles end at `exact`, which then also meant complete.
+        return super()._of(*fields, *fields[-1:] * (len(cls.__dataclass_fields__) - len(fields)))
+
+    # The rest is the interface for fastroc's other parts, which use no field directly.
+
+    @classmethod
+    def _from_table(cls, table: Table, scores: ScoreType, *, complete: bool = True) -> Self:
+        """Return the sweep of a table, whose memory this takes over."""
+        thresholds, curve = scores.to_scores(table.keys), Curve(table.tp, table.fp)
+        return cls._from_curve(thresholds, curve, scores.direction, complete=complete)
+
+    @classmethod
+    def _from_curve(
+        cls,
+        thresholds: NDArray[Any],
+        curve: Curve,
+        direction: Direction,
+        *,
+        exact: bool = True,
+        complete: bool = True,
+    ) -> Self:
+        """Return the sweep of a curve that has the origin, and then a point for each threshold."""
+        return cls._of(thresholds, curve.tp, curve.fp, direction, exact, exact and complete)
+
+    @property
+    def _curve(self) -> Curve:
+        """The counts from the origin on."""
+        return Curve(self._tp, self._fp)
+
+    def _auc_and_variance(self) -> tuple[float, float]:
+        self._require_exact("DeLong's variance", "Use Sketch.auc_bounds, or sweep the rows.")
+        if self._tp.dtype.kind == "f":
+            raise InputError(
+                "A weighted Sweep has no interval: frequency and survey weights have different "
+                "variances. Repeat the rows for frequency weights, or leave the weights out."
+            )
+        auc = math.nan if self._absent_class() else self.auc()
+        return auc, table_variance(self._tp, self._fp, auc)
+
+    def _absent_class(self) -> str | None:
+        return absent_class(self.positives, self.negatives)
+
+    def _require_both_classes(self, consequence: str) -> None:
+        if reason := self._absent_class():
+            raise InputError(f"{consequence}: {reason}. Use data that have both classes.")
+
+    def _require_exact(self, purpose: str, way_out: str) -> None:
+        if not self.exact:
+            raise InputError(f"{purpose} needs an exact Sweep, not a coarsened sketch's. {way_out}")
+
+    def _flagged_rows(self, threshold: Any) -> int:
+        """Count the thresholds at least as strict. Python compares any two numbers exactly."""
+        sign = -1 if self.direction == "higher" else 1
+        bound = threshold.item() if isinstance(threshold, np.generic) else threshold
+        return bisect.bisect_right(self.thresholds, sign * bound, key=lambda t: sign * t.item())
+
+    def _point(self, row: int, threshold: Any = None, source: Any = None) -> OperatingPoint:
+        if threshold is None and row:
+            threshold = self.thresholds[row - 1]
+        tp, fp = self._tp.item(row), self._fp.item(row)
+        counts = Confusion._of(tp, fp, self.positives - tp, self.negatives - fp)
+        fpr = fp / self.negatives if self.negatives else counts.fpr
+        tpr = tp / self.positives if self.positives else counts.recall
+        rule = "nothing" if threshold is None else self.direction
+        return OperatingPoint._of(fpr, tpr, threshold, source, counts, rule)
+
+    def _plus(self, other: Self) -> Self:
+        addition.require_same_direction(self.direction, other.direction)
+        for part in (self, other):
+            part._require_exact("Addition", "Add the sketches, and then call to_sweep.")
+            if not part.complete:
+                raise InputError(
+                    "Addition needs a row for every distinct score, and this Sweep has rows only "
+                    "around its positives. Sweep all the batches in one call, or add what sweep "
+                    "returns for each."
+                )
+        counts = addition.count_type(sum(p.positives + p.negatives for p in (self, other)))
+        thresholds = addition.in_common_type(self.thresholds, other.thresholds)
+        scores = score_type(thresholds[0].dtype, self.direction)
+        first, second = (
+            Table(scores.to_keys(values), np.asarray(p._tp, counts), np.asarray(p._fp, counts))
+            for values, p in zip(thresholds, (self, other), strict=True)
+        )
+        return self._from_table(merged(first, second), scores)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Sweep of {len(self.thresholds):,} thresholds: positives={self.positives}, "
+            f"negatives={self.negatives}, direction={self.direction!r}, exact={self.exact}>"
+        )
+
+
+def _rates(counts: Counts, total: float, kind: str) -> Floats:
+    if total:
+        return counts / total
+    rate_name = "The false positive rate" if kind == "negative" else "Recall"
+    return np.full(len(counts), undefined(rate_name, f"there are no {kind}s"))
+
+
+def _only_one(**criteria: Any) -> tuple[str, Any]:
+    given = [(name, value) for name, value in criteria.items() if value is not None]
+    if len(given) != 1:
+        names = " and ".join(name for name, _ in given) or "none"
+        raise InputError(f"Give exactly one of {', '.join(criteria)}. You gave {names}.")
+    return given[0]
