@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastroc
-from fastroc import InputError
+from fastroc import InputError, UndefinedMetricWarning
+from fastroc._summaries.sweep import Curve
 from tests import oracles
 from tests.strategies import DIRECTIONS, scored
 
@@ -75,6 +76,64 @@ def test_the_equal_error_rate_lies_on_the_curve(rows):
     assert found == pytest.approx(np.interp(1, fpr + tpr, fpr), abs=1e-13)
 
 
+def only_around_positives(table):
+    """Keep the rows of positives, and the last row of each run of negatives."""
+    has_positive = np.diff(table.tp, prepend=0) > 0
+    kept = has_positive | np.append(has_positive[1:], True)
+    curve = Curve(*(np.insert(counts[kept], 0, 0) for counts in (table.tp, table.fp)))
+    return fastroc.Sweep._from_curve(table.thresholds[kept], curve, table.direction, complete=False)
+
+
+@given(scored(weighted=False), DIRECTIONS, st.integers(0, 75))
+def test_max_flagged_equals_exhaustive_search(rows, direction, k):
+    table = fastroc.sweep(*rows[:2], direction=direction)
+    within = [p for p in every_point(rows, direction)[0] if p[1] + p[2] <= k]
+    for each in (table, only_around_positives(table)):
+        assert_reaches(each.at(max_flagged=k), max(within, key=lambda p: p[1]), rows)
+
+
+@given(scored(), DIRECTIONS, st.integers(0, 300).map(lambda quarters: quarters / 4))
+def test_top_flags_each_row_by_the_share_of_its_tie_that_fits(rows, direction, k):
+    weights = [1] * len(rows.labels) if rows.weights is None else rows.weights.tolist()
+    sign = 1 if direction == "higher" else -1
+    ranked = [(sign * s, Fraction(w)) for s, w in zip(rows.scores.tolist(), weights, strict=True)]
+    expected = np.zeros((2, 2), object)
+    for label, (score, weight) in zip(rows.labels, ranked, strict=True):
+        ahead = sum(w for s, w in ranked if s > score)
+        level = sum(w for s, w in ranked if s == score)
+        share = weight and min(max((Fraction(k) - ahead) / level, 0), 1)
+        expected[int(label)] += weight * (1 - share), weight * share
+    table = fastroc.sweep(*rows[:2], sample_weight=rows.weights, direction=direction)
+    tolerance = 0 if rows.weights is None else 1e-12
+    for each in (table, only_around_positives(table)):
+        assert np.abs(each.top(k).matrix - expected.astype(float)).max() <= tolerance
+
+
+def test_top_has_integer_counts_unless_it_splits_a_row():
+    table = fastroc.sweep([1, 1, 0, 0, 0], [3, 2, 2, 1, 1])
+    assert repr(table.top(4)) == "Confusion(tp=2, fp=2, fn=0, tn=1)"
+    assert repr(table.top(2)) == "Confusion(tp=1.5, fp=0.5, fn=0.5, tn=2.5)"
+    assert repr(table.top(10**400)) == "Confusion(tp=2, fp=3, fn=0, tn=0)"
+    assert repr(fastroc.sweep([], []).top(1)) == "Confusion(tp=0, fp=0, fn=0, tn=0)"
+
+
+def test_max_flagged_counts_weight():
+    table = fastroc.sweep([1, 1, 0], [3, 2, 1], sample_weight=[0.5, 2, 1])
+    assert [table.at(max_flagged=k).threshold for k in (0.4, 2, 2.5, 9)] == [None, 3, 2, 2]
+
+
+def test_a_point_has_the_rates_that_a_confusion_names():
+    point = fastroc.sweep([1, 0, 1, 1, 0, 0, 0, 1], np.arange(8, 0, -1)).at(threshold=6)
+    assert (point.recall, point.specificity, point.precision) == (2 / 4, 3 / 4, 2 / 3)
+
+
+def test_a_vertex_without_counts_has_no_precision():
+    vertex = fastroc.convex_hull(fastroc.Points([0.25], [0.5])).vertices[1]
+    assert (vertex.recall, vertex.specificity) == (0.5, 0.75)
+    with pytest.warns(UndefinedMetricWarning, match="no counts"):
+        assert np.isnan(vertex.precision)
+
+
 def test_a_threshold_between_scores_is_kept_for_new_scores():
     point = fastroc.sweep([0, 1], [0.1, 0.9]).at(threshold=0.5)
     assert point.flag([0.4, 0.5, 0.6]).tolist() == [False, True, True]
@@ -90,6 +149,9 @@ TABLE = fastroc.sweep([0, 1, 0, 1], [1, 2, 3, 4])
         (lambda: TABLE.at(max_fpr=0.1, min_tpr=0.5), "You gave max_fpr and min_tpr"),
         (lambda: TABLE.at(max_fpr=5), "percentage"),
         (lambda: TABLE.at(min_tpr=np.nan), "one number"),
+        (lambda: TABLE.at(max_flagged=-1), "max_flagged must be finite and not negative"),
+        (lambda: TABLE.top(-1), "k must be finite and not negative"),
+        (lambda: TABLE.top("3"), "k must be one number"),
         (lambda: TABLE.best("auc"), '"youden" or "f1" or "mcc"'),
         (lambda: TABLE.partial_auc(fpr=(0.5, 0.1)), "reversed"),
         (lambda: TABLE.partial_auc(fpr=0.1), "must be a pair"),

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from fastroc._algorithms.convexity import hull_rows
+from fastroc._summaries.top import row_within
 from fastroc._types import Counts
 
 _Criterion = Callable[[Fraction, Fraction, Fraction, Fraction], Fraction]
@@ -29,7 +30,12 @@ def _keeping_precision(tp: Counts, fp: Counts, min_precision: float) -> int:
     return int(np.searchsorted(tp, tp[1:].max(where=enough, initial=0)))
 
 
-BOUNDS = {"max_fpr": _within_fpr, "min_tpr": _reaching_tpr, "min_precision": _keeping_precision}
+BOUNDS = {
+    "max_fpr": _within_fpr,
+    "min_tpr": _reaching_tpr,
+    "min_precision": _keeping_precision,
+    "max_flagged": row_within,
+}
 
 
 def _youden(tp: Fraction, fp: Fraction, positives: Fraction, negatives: Fraction) -> Fraction:

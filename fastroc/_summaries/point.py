@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._errors import InputError
+from fastroc._errors import InputError, undefined
 from fastroc._inputs.arguments import Direction
 from fastroc._inputs.columns import OMIT_ADVICE, read_columns
 from fastroc._inputs.scores import read_scores
@@ -46,6 +46,23 @@ class OperatingPoint(Built):
     source: Any
     confusion: Confusion | None
     _rule: Rule
+
+    @property
+    def recall(self) -> float:
+        """The share of positives that are flagged, which is `tpr`."""
+        return self.tpr
+
+    @property
+    def specificity(self) -> float:
+        """The share of negatives that are not flagged."""
+        return 1 - self.fpr if self.confusion is None else self.confusion.specificity
+
+    @property
+    def precision(self) -> float:
+        """The share of flagged rows that are positive. NaN if there are none, or no counts."""
+        if self.confusion is None:
+            return undefined("Precision", "the point has rates but no counts")
+        return self.confusion.precision
 
     def flag(self, y_score: ArrayLike) -> NDArray[np.bool_]:
         """Apply the point to scores, in the direction of the model that it came from.

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from fastroc._algorithms.areas import area_under, mean_precision
 from fastroc._algorithms.tables import Table, merged
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.arguments import Direction, one_of, rate
+from fastroc._inputs.arguments import Direction, non_negative, one_of, rate
 from fastroc._inputs.scores import ScoreType, score_type
-from fastroc._summaries import addition, choosing, interpolating
+from fastroc._summaries import addition, choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.interval import Interval, interval_of_auc, read_level, table_variance
 from fastroc._summaries.point import OperatingPoint
@@ -184,6 +184,7 @@ class Sweep(Summary, Built):
         max_fpr: float | None = None,
         min_tpr: float | None = None,
         min_precision: float | None = None,
+        max_flagged: float | None = None,
     ) -> OperatingPoint:
         """Return the point that meets one criterion. Ties go to the stricter threshold.
 
@@ -198,6 +199,8 @@ class Sweep(Summary, Built):
             The point of highest recall within this bound.
         min_tpr : float
             The point of lowest false positive rate with at least this recall.
+        max_flagged : float
+            The point of highest recall that flags at most so many rows, or so much weight.
 
         Examples
         --------
@@ -206,14 +209,37 @@ class Sweep(Summary, Built):
         OperatingPoint(fpr=0.5, tpr=1, threshold=2)
         """
         name, bound = _only_one(
-            threshold=threshold, max_fpr=max_fpr, min_tpr=min_tpr, min_precision=min_precision
+            threshold=threshold,
+            max_fpr=max_fpr,
+            min_tpr=min_tpr,
+            min_precision=min_precision,
+            max_flagged=max_flagged,
         )
         if name == "threshold":
             rounded = score_type(self.thresholds.dtype, self.direction).round(bound)
             return self._point(self._flagged_rows(rounded), rounded if self.complete else None)
-        bound = rate(name, bound)
+        bound = (non_negative if name == "max_flagged" else rate)(name, bound)
         self._require_both_classes("A threshold cannot be chosen")
         return self._point(choosing.BOUNDS[name](self._tp, self._fp, bound))
+
+    def top(self, k: float) -> Confusion:
+        """Return the counts when exactly the `k` most alarming rows are flagged.
+
+        A tie at the cut is shared in proportion, so the counts may be fractional: they are the mean
+        over all ways to break it. For a threshold that can be deployed, use ``at(max_flagged=k)``.
+
+        Parameters
+        ----------
+        k : float
+            A number of rows, or a weight if the rows have weights. Past the total, all are flagged.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0, 0, 1, 1], [1, 2, 2, 3]).top(2).precision
+        0.75
+        """
+        return top.counts_of_top(self._tp, self._fp, non_negative("k", k))
 
     def best(self, criterion: Literal["youden", "f1", "mcc"]) -> OperatingPoint:
         """Return the point that maximises a criterion. Ties go to the stricter threshold.
@@ -285,8 +311,9 @@ class Sweep(Summary, Built):
         self._require_exact("DeLong's variance", "Use Sketch.auc_bounds, or sweep the rows.")
         if self._tp.dtype.kind == "f":
             raise InputError(
-                "A weighted Sweep has no interval: frequency and survey weights have different "
-                "variances. Repeat the rows for frequency weights, or leave the weights out."
+                "A weighted Sweep has no interval: its sums do not tell how many rows they came "
+                "from. For sampling weights, as after down-sampling, call "
+                "bootstrap(y_true, y_score, Sweep.auc, sample_weight=...) on the rows."
             )
         auc = math.nan if self._absent_class() else self.auc()
         return auc, table_variance(self._tp, self._fp, auc)
