@@ -4,6 +4,7 @@ Other libraries' objects are recognised by their methods, so that none of them i
 """
 
 import numbers
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from fastroc._types import Array
 
 EXACT_IN_FLOAT64 = 2**53
 """Every integer up to here is a float64."""
+KEY_ARGUMENTS = ("groups", "clusters", "series")
+"""The arguments that name groups of rows, and so may be compound."""
 # How pandas, Polars and Arrow, in that order, find nulls, drop them, and make a list.
 _NULL_METHODS = (
     ("isna", "dropna", "tolist"),
@@ -65,11 +68,27 @@ def frame_columns(data: Any) -> list[Any] | None:
     """Return the columns of a pandas, Polars or Arrow table, and None for anything else."""
     if hasattr(data, "get_columns"):
         return list(data.get_columns())
-    if hasattr(data, "column_names") and hasattr(data, "columns"):
+    if _is_arrow_table(data):
         return list(data.columns)
     if hasattr(data, "iloc") and getattr(data, "ndim", None) == 2:
         return [column for _, column in data.items()]
     return None
+
+
+def key_parts(name: str, data: Any) -> dict[str, Any] | None:
+    """Return the columns of a compound key by their names, and None for a key of one column."""
+    if isinstance(data, Mapping):
+        names, columns = list(data), list(data.values())
+    elif len(columns := frame_columns(data) or []) > 1:
+        names = list(data.column_names if _is_arrow_table(data) else data.columns)
+    else:
+        return None
+    parts = dict(zip(map(str, names), columns, strict=True))
+    if not parts or len(parts) < len(names):
+        raise InputError(
+            f"{name} has the columns {names}. Pass at least one, each with a name of its own."
+        )
+    return parts
 
 
 def to_array(name: str, data: Any) -> Array:
@@ -101,6 +120,11 @@ def _may_have_changed(array: Array) -> bool:
     return array.dtype.kind in "US"
 
 
+def _is_arrow_table(data: Any) -> bool:
+    # Ask the type, because a pandas frame offers its columns as attributes.
+    return hasattr(type(data), "column_names") and hasattr(data, "columns")
+
+
 def _is_numpy_backed(data: Any) -> bool:
     return isinstance(getattr(data, "dtype", None), np.dtype)
 
@@ -113,7 +137,7 @@ def _require_one_column(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) == 1 or shape[1:] == (1,):
         return
     hint = "Pass a list, an array or a series with one value per row."
-    if shape[1:] == (2,) and name not in ("groups", "clusters", "sample_weight"):
+    if shape[1:] == (2,) and name not in (*KEY_ARGUMENTS, "sample_weight"):
         hint = f"If it has a column for each class, pass the positive one: {name}[:, 1]."
     raise InputError(f"{name} must be one column, but its shape is {shape}. {hint}")
 

@@ -31,7 +31,12 @@ class Groups(NamedTuple):
 
 
 def read_groups(column: Column) -> Groups:
-    """Return the groups of integers, floats, times, text or other objects that have an order."""
+    """Return the groups of integers, floats, times, text or other objects that have an order.
+
+    The keys of a compound column are a structured array, sorted by its first field first.
+    """
+    if column.parts is not None:
+        return _combine({name: read_groups(part) for name, part in column.parts.items()})
     values = column.values
     if column.categories is not None:
         used, codes = _number(read_scores(column._replace(categories=None), "lower"))
@@ -41,6 +46,23 @@ def read_groups(column: Column) -> Groups:
         times, codes = _number(read_scores(as_integers, "lower"))
         return Groups(times.astype(values.dtype), codes)
     return _number(read_scores(column, "lower"))
+
+
+def _combine(parts: dict[str, Groups]) -> Groups:
+    """Return the combinations of keys that occur. Parts join one by one, so no code overflows."""
+    first, *others = parts.values()
+    codes, fields = first.codes, [first.keys]
+    for part in others:
+        pairs = codes * np.uint64(part.total)
+        pairs += part.codes
+        occurring, codes = read_groups(Column("pairs", pairs))
+        earlier, own = np.divmod(occurring, np.uint64(part.total))
+        fields = [*(field[earlier] for field in fields), part.keys[own]]
+    layout = np.dtype({"names": list(parts), "formats": [field.dtype for field in fields]})
+    keys = np.empty(len(fields[0]), layout)
+    for name, field in zip(parts, fields, strict=True):
+        keys[name] = field
+    return Groups(keys, codes)
 
 
 def _in_order(name: str, keys: Array, codes: Indices32) -> Groups:

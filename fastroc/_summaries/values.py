@@ -74,6 +74,9 @@ class Summary(Value):
 def _same(left: Any, right: Any) -> bool:
     if not (isinstance(left, np.ndarray) and isinstance(right, np.ndarray)):
         return bool(_hashable(left) == _hashable(right))
+    if names := left.dtype.names or right.dtype.names:  # Compound keys.
+        alike = left.dtype.names == right.dtype.names
+        return alike and all(_same(left[name], right[name]) for name in names)
     if left.dtype.kind not in "biuf" or right.dtype.kind not in "biuf":
         return np.array_equal(left, right)
     pair = common_type(left, right)
