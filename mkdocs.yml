@@ -23,7 +23,7 @@ plugins:
             docstring_section_style: list
             docstring_options:
               warn_missing_types: false
-            extensions: [docs/hooks.py:NumpydocLists]
+            extensions: [docs/hooks.py:Numpydoc]
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true

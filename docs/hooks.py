@@ -14,7 +14,7 @@ README = ROOT / "README.md"
 
 
 def _linked(text, folder):
-    """Return the files that some Markdown links to. The strict build reports those that lack."""
+    """Return the files that some Markdown links to. The strict build reports missing ones."""
     paths = ((folder / link).resolve() for link in re.findall(r"\]\(([\w./-]+)[#)]", text))
     return [path for path in paths if path.is_file()]
 
@@ -52,17 +52,26 @@ def on_post_page(html, **_):
     return re.sub(r' title="[^"]*\bfastroc(\.\w+)*\._[^"]*"', "", html)
 
 
-class NumpydocLists(griffe.Extension):
-    """Make lists of See Also and References, whose entries Markdown would run together."""
+class Numpydoc(griffe.Extension):
+    """Mend the parts of numpydoc that Griffe, which reads the docstrings, would get wrong."""
+
+    def on_function_instance(self, *, func, **_):
+        """Forget annotations: parameters that share a line would all show that of the first."""
+        for parameter in func.parameters:
+            parameter.annotation = None
 
     def on_instance(self, *, obj, **_):
-        """Rewrite the two sections in an object's docstring."""
+        """Rewrite an object's docstring."""
         if obj.docstring:
+            # Griffe takes the first of {"a", "b"} for the default, even where there is none.
+            text = re.sub(r"(?m)^([\w, ]+ : )\{(.*)\}", r"\1one of \2", obj.docstring.value)
+            text = re.sub(r"(\[\w+\])_", r"\1", text)
             section = r"(?ms)^((?:See Also|References)\n-+\n)(.*?)(?=^\w[\w ]*\n-{3,}$|\Z)"
-            obj.docstring.value = re.sub(section, _as_list, obj.docstring.value)
+            obj.docstring.value = re.sub(section, _as_list, text)
 
 
 def _as_list(section):
+    """Return See Also or References as a list, since Markdown would run the entries together."""
     heading, entries = section.groups()
     if heading.startswith("See Also"):
         return heading + re.sub(r"(?m)^(\w[\w., ]*?)( :|$)", r"- `\1`\2", entries)
