@@ -18,7 +18,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS_$*)]" $(PINS)
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS_$*)]" $(PINS:%='%')
 	touch $@
 
 demo: $(VENV)/.has-demo

@@ -29,4 +29,5 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make test-bounds test PINS="numba==0.60.0 numpy==1.26.4"
+      # From 26 on, pyarrow needs NumPy 2 when imported, but does not tell pip.
+      - run: make test-bounds test PINS="numba==0.60.0 numpy==1.26.4 pyarrow<26"
