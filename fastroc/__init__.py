@@ -9,8 +9,10 @@ from fastroc._metrics.bootstrap import bootstrap
 from fastroc._metrics.by_column import auc_by_column
 from fastroc._metrics.by_group import GroupedAuc, GroupedConfusion, auc_by_group, confusion_by_group
 from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
+from fastroc._metrics.events import Events, events
 from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+from fastroc._metrics.vus import Volume, vus
 from fastroc._runtime.threads import threads
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.files import load, save
@@ -27,6 +29,7 @@ __all__ = [
     "Comparison",
     "Confusion",
     "CostRange",
+    "Events",
     "GroupedAuc",
     "GroupedConfusion",
     "Hull",
@@ -38,6 +41,7 @@ __all__ = [
     "Sketch",
     "Sweep",
     "UndefinedMetricWarning",
+    "Volume",
     "auc_by_column",
     "auc_by_group",
     "auc_interval",
@@ -49,6 +53,7 @@ __all__ = [
     "confusion_by_group",
     "convex_hull",
     "dominates",
+    "events",
     "load",
     "merge",
     "roc_auc",
@@ -56,6 +61,7 @@ __all__ = [
     "sketch",
     "sweep",
     "threads",
+    "vus",
     "warm_up",
 ]
 
