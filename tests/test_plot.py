@@ -1,6 +1,14 @@
+import io
+import pickle
+from functools import partial
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from sklearn import metrics
 
 import fastroc
 from fastroc import Confusion, InputError, Points, plot
@@ -34,8 +42,9 @@ def test_roc_draws_the_models_their_hull_and_the_optimum(ax):
     assert hull.get_xydata().tolist() == [[0, 0], [0, 1 / 3], [0.1, 0.8], [1 / 3, 1], [1, 1]]
     assert chance.get_xydata().tolist() == [[0, 0], [1, 1]]
     assert optimum.get_xydata().tolist() == [[1 / 3, 1]]
-    run, rise = np.subtract(iso_cost.get_xy2(), iso_cost.get_xy1())
+    run, rise = np.ptp(iso_cost.get_xydata(), axis=0)
     assert rise / run == pytest.approx(1 / 3)
+    assert [*ax.get_xlim(), *ax.get_ylim()] == pytest.approx([-0.02, 1.02] * 2)
 
 
 def test_the_precision_steps_enclose_the_average_precision(ax):
@@ -62,32 +71,146 @@ def test_names_are_plain_text(draw, ax):
     assert [text.split(" ")[0] for text in shown[:2]] == names
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("fonts", ["path", "none"])
+@pytest.mark.parametrize("draw", [partial(plot.roc, cost_fn=3), plot.precision_recall, plot.cost])
+def test_no_name_makes_malformed_svg(draw, fonts, ax):
+    forbidden = "".join(map(chr, [*range(32), 0xD800, 0xDFFF, 0xFFFE, 0xFFFF]))
+    draw({f"a\x01é{forbidden}<&--->]]>": TABLE}, ax=ax)
+    file = io.BytesIO()
+    with rc_context({"svg.fonttype": fonts}):
+        ax.figure.savefig(file, format="svg")
+    assert ElementTree.fromstring(file.getvalue()).tag.endswith("svg")
+    assert legend(ax)[0].startswith(r"a\x01é\x00")
+
+
+def ink(line):
+    """Return how dark each pixel is when a line is drawn alone, solid and black."""
+    figure = line.figure
+    for other in [*line.axes.lines, line.axes.get_legend()]:
+        if other is not None:
+            other.set_visible(other is line)
+    line.set(color="black", linestyle="-" if len(line.get_xdata()) > 1 else "None", linewidth=1.5)
+    line.axes.set_axis_off()
+    with rc_context({"path.simplify": False}):
+        FigureCanvasAgg(figure).draw()
+    return 255 - np.asarray(figure.canvas.buffer_rgba())[..., 0].astype(int)
+
+
+def assert_drawn_as(line, x, y, **style):
+    """Compare a line with matplotlib's own drawing of the points, to within a pixel."""
+    (plain,) = line.axes.plot(x, y, scalex=False, scaley=False, **style)
+    found, expected = ink(line), ink(plain)
+    assert (expected > 155).sum() > 50
+    for first, second in ((found, expected), (expected, found)):
+        near = [np.roll(second, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1)]
+        assert (np.max(near, axis=0)[first > 155] > 55).all()
+
+
+@pytest.mark.parametrize("view", ["whole", "log", "zoomed"])
 @pytest.mark.parametrize("draw", [plot.roc, plot.precision_recall])
-def test_thinning_changes_no_pixel_visibly(draw, monkeypatch):
-    from matplotlib import rc_context
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
+def test_thinning_changes_no_pixel_visibly(draw, view, ax):
+    rows = standard(100_000, 0.3)
+    line = draw(fastroc.sweep(*rows), ax=ax).lines[0]
+    if draw is plot.roc:
+        x, y, _ = metrics.roc_curve(*rows, drop_intermediate=False)
+    else:
+        y, x, _ = (values[-2::-1] for values in metrics.precision_recall_curve(*rows))
+        x, y = np.append(0, x), np.append(y[0], y)
+    middle = slice(50_000, 50_200)
+    ax.set(
+        **{
+            "whole": {},
+            "log": {"xscale": "log", "xlim": (1e-4, 1)},
+            "zoomed": {"xlim": x[middle][[0, -1]], "ylim": (y[middle].min(), y[middle].max())},
+        }[view]
+    )
+    assert len(line.get_path()) < len(x) / 4
+    assert_drawn_as(line, x, y, drawstyle=line.get_drawstyle())
 
-    def picture():
-        figure = Figure()
-        line = draw(table, ax=figure.add_subplot()).lines[0]
-        with rc_context({"path.simplify": False}):
-            FigureCanvasAgg(figure).draw()
-        return np.asarray(figure.canvas.buffer_rgba())[..., 0].astype(int), len(line.get_xdata())
 
-    table = fastroc.sweep(*standard(100_000))
-    thinned, few = picture()
-    monkeypatch.setattr("fastroc.plot._thinning.LEVELS", 10**6)
-    whole, many = picture()
-    assert few < many / 4
-    for first, second in ((thinned, whole), (whole, thinned)):
-        near = np.min(
-            [np.roll(second, (i, j), (0, 1)) for i in (-1, 0, 1) for j in (-1, 0, 1)], axis=0
-        )
-        assert (near[first < 100] < 200).all()
+@pytest.mark.parametrize(
+    "scales", [{}, {"yscale": "log"}, {"xscale": "logit", "xlim": (1e-6, 0.9)}]
+)
+@pytest.mark.parametrize(
+    ("index", "corners"),
+    [
+        pytest.param(0, ([0, 0.01, 1], [0, 0.5, 1]), id="tied scores"),
+        pytest.param(1, ([0, 0.01, 1], [0, 0.5, 1]), id="hull"),
+        pytest.param(2, ([0, 1], [0, 1]), id="chance"),
+        pytest.param(3, ([0, 1], [0.48, 2.48]), id="equal cost"),
+    ],
+)
+def test_straight_lines_bend_with_the_axes(index, corners, scales, ax):
+    tied = fastroc.sweep([1, 0, 1, 0], [1, 1, 0, 0], sample_weight=[1, 1, 1, 99])
+    plot.roc(tied, cost_fp=2, prevalence=0.5, log_fpr=True, ax=ax)
+    ax.set(**{"xlim": (1e-6, 1), "ylim": (1e-3, 1)} | scales)
+    x = np.geomspace(1e-7, 1, 5000)
+    assert_drawn_as(ax.lines[index], x, np.interp(x, *corners))
+
+
+@pytest.mark.parametrize("view", [{"xlim": (0, 0.001)}, {"xscale": "log"}, {"yscale": "log"}])
+def test_roc_stays_square_in_any_view(view, ax):
+    plot.roc(TABLE, cost_fn=3, ax=ax).set(**view)
+    ax.figure.draw_without_rendering()
+    assert ax.bbox.width == pytest.approx(ax.bbox.height)
+    assert ax.bbox.height > ax.figure.bbox.height / 2
+
+
+@pytest.mark.parametrize("when", ["before", "option", "after"])
+def test_a_log_axis_spans_the_rates_that_occur(when, ax):
+    ax.set_xscale("log" if when == "before" else "linear")
+    table = fastroc.sweep(np.arange(100_001) == 99_000, np.arange(100_001))
+    plot.roc(table, cost_fn=3, log_fpr=when == "option", ax=ax)
+    if when == "after":
+        ax.set_xscale("log")
+    assert np.log10(ax.get_xlim()) == pytest.approx([-5.1, 0.1])
+
+
+def test_a_point_without_false_alarms_shows_on_the_edge_of_a_log_axis(ax):
+    line = plot.roc(Confusion(tp=3, fp=0, fn=1, tn=9), log_fpr=True, ax=ax).lines[0]
+    rows, columns = np.nonzero(ink(line) > 155)
+    assert columns.min() == pytest.approx(ax.bbox.x0, abs=2)
+    height = ax.transData.transform((1, 0.75))[1]
+    assert ax.figure.bbox.height - rows.mean() == pytest.approx(height, abs=2)
+
+
+def test_a_line_takes_new_data_in_a_figure_that_was_pickled(ax):
+    line = pickle.loads(pickle.dumps(plot.roc(TABLE, ax=ax))).lines[0]
+    line.set_data([0, 1], [1, 0])
+    assert_drawn_as(line, [0, 1], [1, 0])
+
+
+def test_precision_recall_draws_points_and_one_shared_prevalence(ax):
+    rule, silent = Confusion(tp=1, fp=3, fn=2, tn=0), Confusion(tp=0, fp=0, fn=3, tn=3)
+    folds = [Confusion(tp=3, fp=1, fn=0, tn=2), Confusion(tp=1, fp=0, fn=2, tn=3)]
+    settings = Points.from_confusions({1: folds, 2: rule, 3: silent})
+    plot.precision_recall({"a": TABLE, "b": rule, "c": silent, "d": settings}, ax=ax)
+    _, point, nothing, points, prevalence = (line.get_xydata() for line in ax.lines)
+    np.testing.assert_allclose(point, [[1 / 3, 1 / 4]])
+    np.testing.assert_allclose(points, [[4 / 6, 4 / 5], [1 / 3, 1 / 4]])
+    assert len(nothing) == 0
+    assert prevalence.tolist() == [[0, 0.5], [1, 0.5]]
+    assert legend(ax)[1:] == [
+        "b (precision 0.250)",
+        "c (flags nothing)",
+        "d (2 points)",
+        "Prevalence (0.5)",
+    ]
+
+
+def test_models_keep_their_colour_across_panels_and_in_their_own_prevalence():
+    left, right = Figure().subplots(1, 2)
+    models = {"rule": Confusion(tp=1, fp=1, fn=0, tn=8), "table": TABLE}
+    colours = [line.get_color() for line in plot.roc(models, ax=left).lines[:2]]
+    lines = plot.precision_recall(models, ax=right).lines
+    assert colours[0] != colours[1]
+    assert [line.get_color() for line in lines] == colours * 2
+    assert [line.get_ydata()[0] for line in lines[2:]] == [0.1, 0.5]
 
 
 def test_what_cannot_be_drawn_is_explained(ax):
-    with pytest.raises(InputError, match="no such curve"):
+    with pytest.raises(InputError, match="no counts"):
         plot.precision_recall(Points([0.1], [0.5]), ax=ax)
     with pytest.raises(InputError, match="Pass what confusion returns"):
         plot.confusion(TABLE, ax=ax)

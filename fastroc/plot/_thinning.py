@@ -1,38 +1,45 @@
 """Choosing the few thousand points of a long curve that draw the same picture."""
 
 import itertools
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastroc._types import Counts, Floats, Indices
+from fastroc._types import Floats, Indices
 
 LEVELS = 2048
-"""Steps along an axis: finer than the pixels of any ordinary figure."""
+"""Steps along the horizontal axis: finer than the pixels of any ordinary figure."""
 
 
-def _rows_at_levels(counts: Counts) -> Indices:
-    """Return the rows on both sides of each level, on a linear axis and on a logarithmic one."""
-    least = counts[np.searchsorted(counts, 0, "right") % len(counts)] or 1
-    levels = np.append(
-        np.linspace(0, counts[-1], LEVELS), np.geomspace(least, counts[-1] or 1, LEVELS)
-    )
-    rows = np.searchsorted(counts, levels.astype(counts.dtype))
-    return np.concatenate([[0, len(counts) - 1], rows - 1, rows]).clip(0, len(counts) - 1)
+@dataclass(frozen=True)
+class Trace:
+    """A curve whose `x` never falls. It is drawn as shares of the totals, which saves a copy."""
 
+    x: NDArray[Any]
+    y: NDArray[Any]
+    x_total: float = 1
+    y_total: float = 1
+    jagged: bool = False
+    """Whether `y` goes up and down, so that thinning must look for peaks and troughs."""
 
-def rising_rows(*axes: Counts) -> Indices:
-    """Return the rows to draw of a curve that never falls along any axis."""
-    if len(axes[0]) <= LEVELS:
-        return np.arange(len(axes[0]))
-    return np.unique(np.concatenate([_rows_at_levels(counts) for counts in axes]))
+    def thinned(self, levels: Floats) -> tuple[Floats, Floats]:
+        """Return points that stray from the curve by no more than the gap between two levels."""
+        rows = np.arange(len(self.x)) if len(self.x) <= LEVELS else self._rows_around(levels)
+        return self.x[rows] / self.x_total, self.y[rows] / self.y_total
 
-
-def jagged_rows(along: Counts, heights: Floats) -> Indices:
-    """Return the rows to draw of a curve that goes up and down, with its peaks and troughs."""
-    rows = rising_rows(along)
-    extremes = [
-        start + find(heights[start:stop])
-        for start, stop in itertools.pairwise(rows.tolist())
-        for find in (np.argmin, np.argmax)
-    ]
-    return np.union1d(rows, np.array(extremes, np.int64))
+    def _rows_around(self, levels: Floats) -> Indices:
+        # In the curve's own type, or the search would convert the whole curve.
+        bounds = (levels.clip(0, 1) * self.x_total).astype(self.x.dtype)
+        after, last = np.searchsorted(self.x, bounds, "right"), len(self.x) - 1
+        rows = np.unique(np.concatenate([[0, last], after - 1, after]).clip(0, last))
+        if not self.jagged:
+            return rows
+        extremes = [
+            start + find(self.y[start:stop])
+            for start, stop in itertools.pairwise(rows.tolist())
+            if stop - start > 1
+            for find in (np.ndarray.argmin, np.ndarray.argmax)
+        ]
+        return np.union1d(rows, np.array(extremes, np.int64))

@@ -1,0 +1,49 @@
+"""What surrounds a picture: its axes, and the legend, where alone users' text appears."""
+
+import re
+from typing import Any, TypeAlias
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+Entries: TypeAlias = list[tuple[Line2D, str]]
+"""The lines of a legend, each with its label."""
+
+_MARGIN = 0.02
+_SMALL_RATE = 0.01
+"""A log axis reaches down to this at least, even where a model has no rate between 0 and 1."""
+_UNWRITABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+"""All that XML forbids, and the other control characters that no font draws."""
+
+
+def axes(ax: Axes | None) -> Axes:
+    """Return the caller's axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # Only now, since it brings global state and a backend.
+
+    return pyplot.figure(layout="constrained").add_subplot()
+
+
+def rate_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
+    """Return axes that show rates from 0 to 1."""
+    ax = axes(ax)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    # Fixed limits would stay at 0 when the caller turns to a log axis, and squash the picture.
+    ax.update_datalim([(0, 0), (_SMALL_RATE, _SMALL_RATE), (1, 1)])
+    ax.margins(_MARGIN)
+    return ax
+
+
+def described(name: Any, figure: str) -> str:
+    """Return the label of a model, which has no name if it came alone."""
+    return figure if name is None else f"{name} ({figure})"
+
+
+def with_legend(ax: Axes, entries: Entries) -> Axes:
+    """Add a legend of plain text. Left alone, matplotlib hides "_name" and typesets "$x$"."""
+    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), loc="best")
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        escaped = _UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], label)
+        text.set(text=escaped, parse_math=False, usetex=False, fontsize="small")
+    return ax
