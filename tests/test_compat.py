@@ -20,6 +20,8 @@ OPTIONS = {
     "max_fpr": [None, 1, 0.3, 0.05],
     "drop_intermediate": [False, True],
     "adjusted": [False, True],
+    "beta": [0, 0.5, 1.0, 2, 1e6, np.inf],
+    "warn_for": [("precision", "recall", "f-score"), ["recall"], set()],
     "zero_division": ["warn", 0, 1.0, np.nan],
 }
 
@@ -59,6 +61,10 @@ def random_call(name, rng, size):
         pick(PAIRS),
         pick([np.array, np.array, np.ndarray.tolist, pd.Series, lambda v: v[:, None]]),
     )
+    if name == "auc":
+        types = pick([("f8", "f8"), ("f4", "f4"), ("i8", "f8"), ("f8", "i2"), ("i8", "i8")])
+        x, y = ((rng.normal(size=size) * 20).astype(each) for each in types)
+        return (container(np.sort(x)[:: pick([1, -1])]), container(y)), {}
     labels, scores = standard(size, pick([0.2, 0.5]), rng.integers(2**32))
     if "y_pred" in parameters:
         second = np.array(pair)[(scores > 0.25).astype(int)]
@@ -146,16 +152,25 @@ UNUSUAL = [
     (Y, P, {"average": "macro", "pos_label": 0}),
     (Y, P, {"average": "samples"}),
     (Y, P, {"drop_intermediate": None}),
+    *((Y, P, {"beta": value}) for value in (-1, "2", None, np.nan, 1e200, True, np.float32(0.1))),
+    (Y, P, {"warn_for": "recall"}),
+    (Y, [1, 0, 1, 0], {}),
+    (Y, [1, 0, 1, 0], {"average": None}),
+    ([0, 1, 2, 3], [0, 1, np.nan, 1], {}),
+    ([0.1, 0.2, 0.4, 0.7], np.array([0.1, 0.3, 0.6, 0.9], "f4"), {}),
+    (np.array([3, 2, 1, 0], "u1"), P, {}),
+    ([False, False, True, True], [True] * 4, {}),
 ]
 
 
 @pytest.mark.parametrize("name", compat.__all__)
 def test_unusual_input_is_left_to_scikit_learn(name):
+    parameters = inspect.signature(getattr(compat, name)).parameters
+    required = {"beta": 2} if name == "fbeta_score" else {}
     for *arguments, options in UNUSUAL:
-        if set(options) <= set(inspect.signature(getattr(compat, name)).parameters):
-            assert_same(
-                *(outcome(getattr(m, name), *arguments, **options) for m in (compat, metrics))
-            )
+        if set(options) <= set(parameters):
+            functions = getattr(compat, name), getattr(metrics, name)
+            assert_same(*(outcome(f, *arguments, **required | options) for f in functions))
 
 
 def test_without_scikit_learn_the_hand_over_says_so(monkeypatch):

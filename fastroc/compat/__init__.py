@@ -10,11 +10,14 @@ from fastroc.compat._predictions import (
     balanced_accuracy_score,
     confusion_matrix,
     f1_score,
+    fbeta_score,
     matthews_corrcoef,
+    precision_recall_fscore_support,
     precision_score,
     recall_score,
 )
 from fastroc.compat._scores import (
+    auc,
     average_precision_score,
     det_curve,
     precision_recall_curve,
@@ -24,13 +27,16 @@ from fastroc.compat._scores import (
 
 __all__ = [
     "accuracy_score",
+    "auc",
     "average_precision_score",
     "balanced_accuracy_score",
     "confusion_matrix",
     "det_curve",
     "f1_score",
+    "fbeta_score",
     "matthews_corrcoef",
     "precision_recall_curve",
+    "precision_recall_fscore_support",
     "precision_score",
     "recall_score",
     "roc_auc_score",

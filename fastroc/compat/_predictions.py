@@ -1,7 +1,9 @@
 """The metrics that take predicted labels."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from operator import attrgetter, methodcaller
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +21,11 @@ from fastroc.compat._handover import (
     require_switch,
 )
 
+_Rate: TypeAlias = Callable[[Confusion], float]
+_RECALL, _PRECISION = attrgetter("recall"), attrgetter("precision")
+_MAX_BETA = 1e50
+"""Far below where scikit-learn's arithmetic on the square of beta overflows."""
+
 
 def _count(
     y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None
@@ -34,39 +41,52 @@ def _count(
     return counts, classes
 
 
-def _defined(counts: Confusion, rate: str) -> float:
+def _defined(counts: Confusion, rate: _Rate) -> float:
     with silenced():
-        value: float = getattr(counts, rate)
-    require(not math.isnan(value), f"The {rate} is undefined.")
+        value = rate(counts)
+    require(not math.isnan(value), "The result is undefined: it divides by zero.")
     return value
 
 
-def _averaged(
-    rate: str,
+def _f_score(beta: Any) -> _Rate:
+    require(isinstance(beta, int | float), "beta is not a float.")
+    if beta == math.inf:
+        return _RECALL
+    require(0 <= beta <= _MAX_BETA, "beta is out of range.")
+    return methodcaller("fbeta", beta)
+
+
+def _count_per_class(
     columns: tuple[Any, Any, Any],
     labels: Any,
     pos_label: Any,
     average: str | None,
     zero_division: Any,
-) -> Any:
-    """Return a rate of the positive class, or of both classes in turn, averaged as asked."""
+) -> list[Confusion]:
+    """Return the counts to average: of the positive class, of both in turn, or of both pooled."""
     require_option(average, "binary", None, "micro", "macro", "weighted")
     if isinstance(zero_division, int | float):
         require(zero_division in (0, 1) or math.isnan(zero_division), "zero_division is unknown.")
     else:
         require_option(zero_division, "warn")
     second, classes = _count(*columns, labels)
-    per_class = Confusion(tp=second.tn, fp=second.fn, fn=second.fp, tn=second.tp), second
+    first = Confusion(tp=second.tn, fp=second.fn, fn=second.fp, tn=second.tp)
     if average == "binary":
-        return _defined(per_class[index_of(pos_label, classes)], rate)
+        return [(first, second)[index_of(pos_label, classes)]]
     require(
         pos_label is None or (np.isscalar(pos_label) and pos_label == 1), "pos_label is unused."
     )
-    if average == "micro":
-        return second.accuracy
+    return [first + second] if average == "micro" else [first, second]
+
+
+def _support(per_class: list[Confusion]) -> NDArray[Any]:
+    return np.array([counts.tp + counts.fn for counts in per_class])
+
+
+def _averaged(rate: _Rate, per_class: list[Confusion], average: str | None) -> Any:
     rates = np.array([_defined(counts, rate) for counts in per_class])
-    support = second.matrix.sum(axis=1) if average == "weighted" else None
-    return rates if average is None else float(np.average(rates, weights=support))
+    weights = _support(per_class) if average == "weighted" else None
+    return rates if average is None else float(np.average(rates, weights=weights))
 
 
 @or_sklearn
@@ -134,7 +154,7 @@ def balanced_accuracy_score(
     0.75
     """
     require_switch(adjusted)
-    score = _defined(_count(y_true, y_pred, sample_weight)[0], "balanced_accuracy")
+    score = _defined(_count(y_true, y_pred, sample_weight)[0], attrgetter("balanced_accuracy"))
     return 2 * score - 1 if adjusted else score
 
 
@@ -150,7 +170,7 @@ def matthews_corrcoef(
     >>> matthews_corrcoef([0, 1, 1], [0, 1, 0])
     0.5
     """
-    return _defined(_count(y_true, y_pred, sample_weight)[0], "mcc")
+    return _defined(_count(y_true, y_pred, sample_weight)[0], attrgetter("mcc"))
 
 
 @or_sklearn
@@ -173,7 +193,8 @@ def recall_score(
     0.5
     """
     columns = y_true, y_pred, sample_weight
-    return _averaged("recall", columns, labels, pos_label, average, zero_division)
+    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    return _averaged(_RECALL, per_class, average)
 
 
 @or_sklearn
@@ -196,7 +217,8 @@ def precision_score(
     1.0
     """
     columns = y_true, y_pred, sample_weight
-    return _averaged("precision", columns, labels, pos_label, average, zero_division)
+    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    return _averaged(_PRECISION, per_class, average)
 
 
 @or_sklearn
@@ -219,4 +241,64 @@ def f1_score(
     0.6666666666666666
     """
     columns = y_true, y_pred, sample_weight
-    return _averaged("f1", columns, labels, pos_label, average, zero_division)
+    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    return _averaged(attrgetter("f1"), per_class, average)
+
+
+@or_sklearn
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> Any:
+    """Return the F-score for any `beta`, as `sklearn.metrics.fbeta_score` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import fbeta_score
+    >>> fbeta_score([0, 0, 1, 1], [0, 1, 1, 0], beta=2)
+    0.5
+    """
+    columns = y_true, y_pred, sample_weight
+    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    return _averaged(_f_score(beta), per_class, average)
+
+
+@or_sklearn
+def precision_recall_fscore_support(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float = 1.0,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = None,
+    warn_for: list[str] | tuple[str, ...] | set[str] = ("precision", "recall", "f-score"),
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> tuple[Any, Any, Any, NDArray[Any] | None]:
+    """Return those four, as `sklearn.metrics.precision_recall_fscore_support` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import precision_recall_fscore_support
+    >>> precision_recall_fscore_support([0, 1, 1], [0, 1, 0], average="binary")
+    (1.0, 0.5, 0.6666666666666666, None)
+    """
+    require(isinstance(warn_for, list | tuple | set), "warn_for is not a list, tuple or set.")
+    columns = y_true, y_pred, sample_weight
+    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    precision, recall, f_score = (
+        _averaged(rate, per_class, average) for rate in (_PRECISION, _RECALL, _f_score(beta))
+    )
+    if average is not None:
+        return precision, recall, f_score, None
+    # Where no prediction is right, scikit-learn's support is of floats even without weights.
+    support = _support(per_class)
+    return precision, recall, f_score, support if recall.any() else support.astype(np.float64)

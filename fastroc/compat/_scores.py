@@ -1,4 +1,4 @@
-"""The metrics that take scores."""
+"""The metrics that take scores, and the area under their curves."""
 
 from typing import Any
 
@@ -200,3 +200,26 @@ def det_curve(
     # From the first point without a miss, back to the last one without a false alarm.
     shown = np.arange(np.argmax(tp == tp[-1]), np.argmax(fp > 0) - 2, -1)
     return fp[shown] / fp[-1], (tp[-1] - tp[shown]) / tp[-1], thresholds[shown]
+
+
+@or_sklearn
+def auc(x: ArrayLike, y: ArrayLike) -> float:
+    """Return the trapezoid area under any curve, as `sklearn.metrics.auc` does.
+
+    Examples
+    --------
+    >>> from fastroc.compat import auc
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    along, heights = read_numbers(x), read_numbers(y)
+    require(len(along) == len(heights) > 1, "x and y are not two or more points.")
+    require({along.dtype.kind, heights.dtype.kind} <= {"i", "f"}, "x or y is unsigned or Boolean.")
+    narrow = {along.dtype.name, heights.dtype.name} & {"float16", "float32"}
+    # SciPy, which scikit-learn calls, has its own rule for the precision of such a sum.
+    require(not narrow or along.dtype == heights.dtype, "x and y differ in precision.")
+    widths = np.diff(along)
+    rising = widths.min() >= 0
+    require(rising or widths.max() <= 0, "x both rises and falls.")
+    area = float(np.sum(widths * (heights[1:] + heights[:-1]) / 2))
+    return area if rising else -area
