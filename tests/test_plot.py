@@ -15,6 +15,14 @@ from fastroc import Confusion, InputError, Points, plot
 from tests.distributions import standard
 
 TABLE = fastroc.sweep([0, 1, 0, 1, 1, 0], [0.1, 0.4, 0.5, 0.8, 0.3, 0.2])
+LOG = [0, 0, 1, 1, 0, 0, 0, 0, 1, 0], [1, 5, 2, 9, 3, 1, 7, 1, 5, 2]
+EVENTS = fastroc.events(*LOG, block=2)
+NAMING = [
+    (partial(plot.roc, cost_fn=3), TABLE),
+    (plot.precision_recall, TABLE),
+    (plot.cost, TABLE),
+    (plot.events, EVENTS),
+]
 
 
 @pytest.fixture
@@ -64,19 +72,19 @@ def test_cost_and_confusion_show_their_numbers(ax):
     ]
 
 
-@pytest.mark.parametrize("draw", [plot.roc, plot.precision_recall, plot.cost])
-def test_names_are_plain_text(draw, ax):
+@pytest.mark.parametrize(("draw", "model"), NAMING)
+def test_names_are_plain_text(draw, model, ax):
     names = ["_hidden", r"$\broken{$"]
-    shown = legend(draw(dict.fromkeys(names, TABLE), ax=ax))
+    shown = legend(draw(dict.fromkeys(names, model), ax=ax))
     assert [text.split(" ")[0] for text in shown[:2]] == names
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("fonts", ["path", "none"])
-@pytest.mark.parametrize("draw", [partial(plot.roc, cost_fn=3), plot.precision_recall, plot.cost])
-def test_no_name_makes_malformed_svg(draw, fonts, ax):
+@pytest.mark.parametrize(("draw", "model"), NAMING)
+def test_no_name_makes_malformed_svg(draw, model, fonts, ax):
     forbidden = "".join(map(chr, [*range(32), 0xD800, 0xDFFF, 0xFFFE, 0xFFFF]))
-    draw({f"a\x01é{forbidden}<&--->]]>": TABLE}, ax=ax)
+    draw({f"a\x01é{forbidden}<&--->]]>": model}, ax=ax)
     file = io.BytesIO()
     with rc_context({"svg.fonttype": fonts}):
         ax.figure.savefig(file, format="svg")
@@ -207,6 +215,44 @@ def test_models_keep_their_colour_across_panels_and_in_their_own_prevalence():
     assert colours[0] != colours[1]
     assert [line.get_color() for line in lines] == colours * 2
     assert [line.get_ydata()[0] for line in lines[2:]] == [0.1, 0.5]
+
+
+def test_events_shows_what_each_budget_catches_and_one_shared_chance(ax):
+    other = fastroc.events(*LOG, block=2, direction="lower")
+    assert plot.events({"a": EVENTS, "b": other}, ax=ax) is ax
+    assert (legend(ax), ax.get_xscale(), len(ax.lines)) == (["a", "b", "Chance"], "log", 3)
+    assert ax.get_xlim()[0] > 1e-3
+    curve, _, chance = ax.lines
+    # The events peak at 9 and 5, and the quiet blocks at 7, 5, 3 and 2.
+    assert_drawn_as(curve, [1e-3, 0.5, 0.5, 1], [0.5, 0.5, 1, 1])
+    fpr = np.geomspace(1e-3, 1, 5000)
+    assert_drawn_as(chance, fpr, (fpr + 1 - np.sqrt(1 - fpr)) / 2)
+
+
+def test_events_of_other_reaches_each_have_their_own_chance(ax):
+    plot.events({"a": EVENTS, "b": fastroc.events(*LOG, block=1)}, ax=ax)
+    assert [line.get_color() for line in ax.lines[2:]] == [c.get_color() for c in ax.lines[:2]]
+    fpr, caught = ax.lines[3].get_data()
+    assert caught == pytest.approx((fpr + 1 - (1 - fpr) ** 2) / 2)
+    assert legend(ax)[2] == "Chance, in each colour"
+
+
+@pytest.mark.parametrize(
+    ("models", "message"),
+    [
+        ({}, "no models"),
+        (TABLE, "is a Sweep. Pass what fastroc.events returns"),
+        ({"calm": fastroc.events([0, 0], [1, 2], block=1)}, "'calm' has no events"),
+        (fastroc.events([0, 1], [1, 2], block=1, tolerance=1), "no quiet rows"),
+    ],
+)
+def test_events_without_a_curve_are_refused(models, message, ax):
+    with pytest.raises(InputError, match=message):
+        plot.events(models, ax=ax)
+
+
+def test_a_function_that_the_first_release_pickled_loads():
+    assert pickle.loads(b"cfastroc.plot._figures\nroc\n.") is plot.roc
 
 
 def test_what_cannot_be_drawn_is_explained(ax):

@@ -1,4 +1,4 @@
-"""What surrounds a picture: its axes, and the legend, where alone users' text appears."""
+"""What surrounds a picture: its axes, and the legend, which holds all of the user's text."""
 
 import re
 from typing import Any, TypeAlias
@@ -35,9 +35,16 @@ def rate_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def described(name: Any, figure: str) -> str:
+def described(name: Any, figure: str | None = None) -> str:
     """Return the label of a model, which has no name if it came alone."""
-    return figure if name is None else f"{name} ({figure})"
+    if name is None:
+        return figure or "Model"
+    return f"{name} ({figure})" if figure else str(name)
+
+
+def owner(name: Any) -> str:
+    """Return what an error calls a model."""
+    return "The model" if name is None else f"Model {name!r}"
 
 
 def with_legend(ax: Axes, entries: Entries) -> Axes:

@@ -36,8 +36,10 @@ class _TrueLine(Line2D):
     """A line whose data are an outline of its trace, and which draws what the view needs."""
 
     def __init__(self, trace: Trace) -> None:
-        super().__init__(*trace.thinned(np.linspace(0, 1, LEVELS)))
         self._trace = trace
+        self._levels = np.linspace(0, 1, LEVELS)
+        self._thinned = trace.thinned(self._levels)
+        super().__init__(*self._thinned)
         self._outline = self.get_data()
 
     def draw(self, renderer: RendererBase) -> None:
@@ -54,7 +56,9 @@ class _TrueLine(Line2D):
         if self.axes is None or x is not self._outline[0] or y is not self._outline[1]:
             return self  # The caller has given it other data.
         levels = _levels_across(cast(Axes, self.axes))
-        x, y = self._trace.thinned(levels)
+        if not np.array_equal(levels, self._levels):  # Saving a figure asks several times.
+            self._levels, self._thinned = levels, self._trace.thinned(levels)
+        x, y = self._thinned
         shown = copy.copy(self)
         if self.get_drawstyle() == "default" and self.get_linestyle() != "None":
             levels = levels[(x[0] < levels) & (levels < x[-1])]

@@ -2,11 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastroc._summaries.sweep import Sweep
 from fastroc._types import Floats, Indices
 
 LEVELS = 2048
@@ -23,6 +24,11 @@ class Trace:
     y_total: float = 1
     jagged: bool = False
     """Whether `y` goes up and down, so that thinning must look for peaks and troughs."""
+
+    @classmethod
+    def of_roc(cls, table: Sweep) -> Self:
+        """Return the ROC curve of a sweep, from the origin."""
+        return cls(table._curve.fp, table._curve.tp, table.negatives, table.positives)
 
     def thinned(self, levels: Floats) -> tuple[Floats, Floats]:
         """Return points that stray from the curve by no more than the gap between two levels."""

@@ -1,0 +1,37 @@
+"""The styles that pictures share, and the lines that show what chance gives."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from fastroc.plot._frame import Entries
+from fastroc.plot._lines import draw_line
+from fastroc.plot._thinning import Trace
+
+HULL_STYLE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
+GUIDE_STYLE: dict[str, Any] = {"color": "grey", "linestyle": ":", "linewidth": 1}
+POINT_STYLE: dict[str, Any] = {"marker": "o", "markersize": 5, "zorder": 2.5}
+_DOT, _DOT_PITCH = 2, 4
+"""The length of a dot, and the distance from one to the next, in line widths."""
+_SAME_BASELINE = 1e-3
+"""Lines whose heights differ by a smaller share than this cannot be told apart."""
+ENDS = np.array([0.0, 1.0])
+
+
+def draw_baselines(ax: Axes, baselines: list[Trace], models: Entries) -> tuple[Line2D, bool]:
+    """Draw what chance gives each model. Return a line for the legend, and whether it is shared."""
+    if all(_coincide(each, baselines[0]) for each in baselines):
+        return draw_line(ax, baselines[0], in_limits=False, **GUIDE_STYLE), True
+    for index, (baseline, (line, _)) in enumerate(zip(baselines, models, strict=True)):
+        # Lines that coincide take turns with their dots, or the last would hide the others.
+        alike = [_coincide(each, baseline) for each in baselines]
+        dots = _DOT_PITCH * sum(alike[:index]), (_DOT, _DOT_PITCH * sum(alike) - _DOT)
+        style = GUIDE_STYLE | {"color": line.get_color(), "linestyle": dots}
+        draw_line(ax, baseline, in_limits=False, **style)
+    return Line2D([], [], **GUIDE_STYLE), False
+
+
+def _coincide(first: Trace, second: Trace) -> bool:
+    return np.allclose(first.y, second.y, rtol=_SAME_BASELINE, atol=0)

@@ -1,0 +1,102 @@
+"""The picture of ROC curves, their hull and its optimum."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from fastroc._decisions.hull import Hull, convex_hull
+from fastroc._decisions.models import Model, as_points, named_models
+from fastroc._summaries.sweep import Sweep
+from fastroc.plot._frame import Entries, described, rate_axes, with_legend
+from fastroc.plot._guides import ENDS, GUIDE_STYLE, HULL_STYLE, POINT_STYLE
+from fastroc.plot._lines import draw_line
+from fastroc.plot._thinning import Trace
+
+_OPTIMUM_STYLE: dict[str, Any] = {
+    "color": "crimson",
+    "linestyle": "None",
+    "marker": "*",
+    "markersize": 12,
+    "zorder": 3,
+}
+
+
+def roc(
+    models: Model | Mapping[Any, Model],
+    *,
+    hull: bool = True,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
+    prevalence: float | None = None,
+    log_fpr: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw ROC curves, their convex hull and the chance line.
+
+    Parameters
+    ----------
+    models : Sweep, Points or Confusion, or a mapping from names to any mix of them
+    hull : bool
+        Whether to draw the hull across the models.
+    cost_fp, cost_fn, prevalence : float, optional
+        Give any of them to mark `Hull.optimum` with its line of equal cost. A cost defaults to 1.
+    log_fpr : bool
+        Whether to put the false positive rate on a log axis, which shows the strict thresholds
+        that rare positives need. A point with no false alarm is then an arrowhead on the edge.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import fastroc, fastroc.plot
+    >>> ax = fastroc.plot.roc({"tree": fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4])}, cost_fn=5)
+    >>> ax.get_legend().get_texts()[0].get_text()
+    'tree (AUC 0.750)'
+    """
+    named, across = list(named_models(models)), convex_hull(models)
+    ax = rate_axes(ax, "False positive rate", "True positive rate (recall)")
+    ax.set_box_aspect(1)  # An equal aspect of the data would flatten the box at any zoom.
+    if log_fpr:
+        ax.set_xscale("log")
+    entries: Entries = []
+    for name, model in named:
+        area = (model if isinstance(model, Sweep) else as_points(model)).auc()
+        entries.append((_draw_roc(ax, model), described(name, f"AUC {area:.3f}")))
+    if hull:
+        line = draw_line(ax, Trace(across.fpr, across.tpr), **HULL_STYLE)
+        entries.append((line, f"Convex hull (AUC {across.auc():.3f})"))
+    entries.append((draw_line(ax, Trace(ENDS, ENDS), **GUIDE_STYLE), "Chance"))
+    if (cost_fp, cost_fn, prevalence) != (None, None, None):
+        costs = (1 if cost_fp is None else cost_fp, 1 if cost_fn is None else cost_fn, prevalence)
+        entries += _mark_optimum(ax, across, costs)
+    return with_legend(ax, entries)
+
+
+def _draw_roc(ax: Axes, model: Model) -> Line2D:
+    if isinstance(model, Sweep):
+        return draw_line(ax, Trace.of_roc(model))
+    points = as_points(model)
+    order = np.lexsort((points.tpr, points.fpr))
+    trace = Trace(points.fpr[order], points.tpr[order], jagged=True)
+    return draw_line(ax, trace, linewidth=0.8, **POINT_STYLE)
+
+
+def _mark_optimum(ax: Axes, hull: Hull, costs: tuple[float, float, float | None]) -> Entries:
+    point = hull.optimum(*costs)
+    rise, run = hull._cost_per_rate(*costs)
+    steps = np.array([-2, 0, 2])  # Far enough both ways to leave the unit square.
+    equal_cost = Trace(
+        point.fpr + steps * float(run / (rise + run)),
+        point.tpr + steps * float(rise / (rise + run)),
+    )
+    line = draw_line(ax, equal_cost, in_limits=False, color="crimson", linewidth=0.8)
+    star = draw_line(ax, Trace(np.array([point.fpr]), np.array([point.tpr])), **_OPTIMUM_STYLE)
+    label = "Optimum" if point.source is None else f"Optimum: {point.source}"
+    return [(star, label), (line, "Equal cost")]
