@@ -5,11 +5,12 @@ from fastroc._decisions.dominance import dominates
 from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
 from fastroc._decisions.points import Points
 from fastroc._errors import InputError, UndefinedMetricWarning
-from fastroc._metrics.bootstrap import bootstrap
+from fastroc._metrics.bootstrap import bootstrap, bootstrap_difference
 from fastroc._metrics.by_column import auc_by_column
 from fastroc._metrics.by_group import GroupedAuc, GroupedConfusion, auc_by_group, confusion_by_group
 from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
 from fastroc._metrics.events import Events, events
+from fastroc._metrics.group_sweeps import GroupedSweep, sweep_by_group
 from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
 from fastroc._metrics.vus import Volume, vus
@@ -32,6 +33,7 @@ __all__ = [
     "Events",
     "GroupedAuc",
     "GroupedConfusion",
+    "GroupedSweep",
     "Hull",
     "InputError",
     "Interval",
@@ -47,6 +49,7 @@ __all__ = [
     "auc_interval",
     "average_precision",
     "bootstrap",
+    "bootstrap_difference",
     "compare_auc",
     "compare_sweeps",
     "confusion",
@@ -60,6 +63,7 @@ __all__ = [
     "save",
     "sketch",
     "sweep",
+    "sweep_by_group",
     "threads",
     "vus",
     "warm_up",

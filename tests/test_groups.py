@@ -1,4 +1,5 @@
 import datetime
+import pickle
 import warnings
 
 import numpy as np
@@ -41,6 +42,71 @@ def test_grouped_results_equal_a_plain_loop(route, rows, direction, keys, data):
         assert areas.negatives[i] == pytest.approx(expected.fp + expected.tn, **tolerance)
         for name, values in list(counts.to_dict().items())[1:]:
             assert values[i] == pytest.approx(getattr(expected, name), **tolerance)
+
+
+@quietly
+@given(scored(), DIRECTIONS, KEYS, KEYS, st.data())
+def test_grouped_sweeps_equal_a_plain_loop(route, rows, direction, wells, runs, data):
+    labels, scores, weights = rows
+    well, run = (data.draw(column(st.sampled_from(own), len(labels))) for own in (wells, runs))
+    options = {"sample_weight": weights, "direction": direction}
+    result = fastroc.sweep_by_group(labels, scores, {"well": well, "run": run}, **options)
+    counted = np.ones(len(labels), bool) if weights is None else weights > 0
+    present = sorted(set(zip(well[counted].tolist(), run[counted].tolist(), strict=True)))
+    assert result.keys.tolist() == present
+    tolerance = {"abs": 0 if weights is None else 1e-12, "nan_ok": True}
+    for i, (key, table) in enumerate(zip(present, result.sweeps, strict=True)):
+        members = (well == key[0]) & (run == key[1])
+        own = labels[members], scores[members], None if weights is None else weights[members]
+        thresholds, tp, fp = np.array(oracles.table(*own, direction), object).T.tolist()
+        assert (table.thresholds.tolist(), table.direction) == (thresholds, direction)
+        assert [*table.tp, *table.fp] == pytest.approx([*map(float, tp + fp)], **tolerance)
+        alone = fastroc.sweep(*own[:2], sample_weight=own[2], direction=direction)
+        assert weights is not None or table == alone
+        found = [values[i] for values in list(result.to_dict().values())[2:]]
+        expected = [alone.auc(), alone.average_precision(), float(tp[-1]), float(fp[-1])]
+        assert found == pytest.approx(expected, **tolerance)
+
+
+def test_grouped_sweeps_are_a_sequence_that_outlives_its_input_and_a_pickle():
+    scores = np.array([1, 2, 4, 3, 5, 5], np.float32)
+    result = fastroc.sweep_by_group([0, 1] * 3, scores, list("aabbcc"))
+    scores[:] = 0
+    restored = pickle.loads(pickle.dumps(result))
+    assert restored == result
+    assert [table.auc() for table in restored.sweeps[::-1]] == [0.5, 0, 1]
+    assert result.sweeps[-2].thresholds.tolist() == [4, 3]
+    assert result.sweeps[np.int64(0)].thresholds.dtype == np.float32
+    with pytest.raises(IndexError):
+        result.sweeps[3]
+    with pytest.raises(TypeError, match="takes a position, not 'a'"):
+        result.sweeps["a"]
+
+
+def test_one_warning_covers_both_areas_of_one_class_groups():
+    with pytest.warns(UndefinedMetricWarning, match="2 of 3 groups.*Average precision") as caught:
+        result = fastroc.sweep_by_group([0, 1, 0, 1], [1, 2, 3, 4], list("aabc"))
+    assert len(caught) == 1
+    np.testing.assert_equal(result.average_precision, [1, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    ("measure", "metric", "prefix"),
+    [
+        (fastroc.auc_by_group, "auc", "keys"),
+        (fastroc.sweep_by_group, "average_precision", "keys"),
+        (lambda y, s, keys: fastroc.confusion_by_group(y, s, keys), "recall", "keys"),
+        (lambda y, s, keys: fastroc.events(y, s, block=1, series=keys), "peak", "series"),
+    ],
+)
+def test_each_part_of_a_key_gets_a_column_and_hides_no_metric(measure, metric, prefix):
+    parts = {prefix: list("bbaa"), metric: [7, 7, 8, 8], f"{prefix}_{metric}": [2, 2, 3, 3]}
+    columns = measure([0, 1, 0, 1], [0, 1, 0, 1], parts).to_dict()
+    frame = pl.DataFrame(columns).to_dict(as_series=False)
+    assert frame[prefix] == ["a", "b"]
+    assert frame[metric] == [1, 1]
+    assert frame[f"{prefix}_{metric}"] == [3, 2]
+    assert frame[f"{prefix}_{prefix}_{metric}"] == [8, 7]
 
 
 DAYS = [datetime.date(2024, 3, day) for day in (9, 1, 9, 1)]
@@ -95,6 +161,7 @@ def test_keys_without_an_order_are_refused():
 
 def test_no_rows_make_no_groups():
     assert fastroc.auc_by_group([], [], []).auc.shape == (0,)
+    assert list(fastroc.sweep_by_group([], [], []).sweeps) == []
     assert fastroc.confusion_by_group([], [], []).recall.shape == (0,)
 
 

@@ -1,21 +1,23 @@
 """Bootstrap resamples of a table, without sorting again.
 
 The rows are ordered once, which gives each its place in the table. A resample draws rows, or whole
-clusters, and counts them by place. Running totals of those counts are its table.
+clusters, and counts them by place. Running totals of those counts are its table. A drawn row keeps
+its weight. The draws depend on the labels and clusters alone, so two models' resamples are paired.
+The method is that of Efron and Tibshirani, An Introduction to the Bootstrap (1993).
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from fastroc._algorithms.tables import Table
+from fastroc._algorithms.tables import Table, tabulate
 from fastroc._algorithms.tracing import trace_rows
 from fastroc._inputs.groups import Groups
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team, blocks_of
-from fastroc._types import Counts, Indices, Indices32, Keys, Out
+from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Out
 
 _BATCH_ROWS = 1 << 20
 """Resamples wait for the statistic in batches of about so many rows, to bound the memory."""
@@ -25,11 +27,13 @@ class Resampler:
     """Rows that were ordered once, so that a resample only has to count them."""
 
     def __init__(self, rows: Rows, clusters: Groups | None) -> None:
-        traced = trace_rows(rows)
+        traced = trace_rows(rows._replace(weights=None))
         (self._keys, tp, fp), self._places = traced.table, traced.places()
-        self._clusters = clusters
-        self.whole = Table(self._keys.copy(), tp, fp)
-        self._strata = [self._places[self._places & 1 == label] for label in (0, 1)]
+        self._clusters, self._weights, self._count_type = clusters, rows.weights, rows.count_type
+        self.whole = Table(self._keys.copy(), tp, fp) if rows.weights is None else tabulate(rows)
+        # Without weights, a drawn row is counted at its place at once. With them, by its number.
+        targets = self._places if rows.weights is None else np.arange(rows.size)
+        self._strata = [targets[self._places & 1 == label] for label in (0, 1)]
 
     def draw(self, entropy: list[int], count: int) -> Iterator[Table]:
         """Yield resamples. Each has a stream of random numbers of its own."""
@@ -47,46 +51,65 @@ class Resampler:
             yield from team.map(resample, list(zip(numbers, room, strict=True)))
 
     def _resample(self, rng: np.random.Generator, room: Counts, buffers: Buffers) -> Table:
-        counts = buffers.take("counts", 2 * len(self._keys), np.uint32)
+        weights, places = self._weights, self._places
+        counts = buffers.take(
+            "counts", 2 * len(self._keys), np.uint32 if weights is None else np.float64
+        )
         counts.fill(0)
-        if self._clusters is None:
-            for places in self._strata:
-                wanted = len(places)
-                while wanted:
-                    noise = rng.bit_generator.random_raw(wanted // 2 + 1).view(np.uint32)
-                    wanted = count_drawn_rows(noise, wanted, places, counts)
-        else:
+        if self._clusters is not None:
             total = self._clusters.total
             times_drawn = np.bincount(rng.integers(0, total, total), minlength=total)
-            count_drawn_clusters(times_drawn, self._clusters.codes, self._places, counts)
-        keys, tp, fp = room
+            count_by_place(times_drawn, self._clusters.codes, places, weights, counts)
+        elif weights is None:
+            self._draw_rows(rng, counts)
+        else:
+            times_drawn = buffers.take("times_drawn", len(places), np.uint32)
+            times_drawn.fill(0)
+            self._draw_rows(rng, times_drawn)
+            count_by_place(times_drawn, None, places, weights, counts)
+        keys, (tp, fp) = room[0], room[1:].view(self._count_type)
         size = accumulate_places(counts, self._keys, keys, tp, fp)
         return Table(keys[:size], tp[: size + 1], fp[: size + 1])
 
+    def _draw_rows(self, rng: np.random.Generator, counts: Counts) -> None:
+        for targets in self._strata:
+            wanted = len(targets)
+            while wanted:
+                noise = rng.bit_generator.random_raw(wanted // 2 + 1).view(np.uint32)
+                wanted = count_drawn_rows(noise, wanted, targets, counts)
+
 
 @kernel
-def count_drawn_rows(noise: Indices32, wanted: int, places: Indices, counts: Out[Counts]) -> int:
-    """Draw rows with words of random bits, and count them by place. Return the draws still wanted.
+def count_drawn_rows(noise: Indices32, wanted: int, targets: Indices, counts: Out[Counts]) -> int:
+    """Draw rows with words of random bits, count each at its target, and return the draws left.
 
     A word is scaled to a row. The few that would favour some rows are skipped (Lemire's method).
     """
-    size, word_bits = np.uint64(len(places)), np.uint64(32)
-    uneven = np.uint32(2**32 % len(places))
+    size, word_bits = np.uint64(len(targets)), np.uint64(32)
+    uneven = np.uint32(2**32 % len(targets))
     for i in range(min(len(noise), wanted)):
         scaled = noise[i] * size
         if np.uint32(scaled) >= uneven:
-            counts[np.uint64(places[scaled >> word_bits])] += 1
+            counts[np.uint64(targets[scaled >> word_bits])] += 1
             wanted -= 1
     return wanted
 
 
 @kernel
-def count_drawn_clusters(
-    times_drawn: Indices, clusters: Indices32, places: Indices, counts: Out[Counts]
+def count_by_place(
+    times_drawn: Counts,
+    clusters: Indices32 | None,
+    places: Indices,
+    weights: Floats | None,
+    counts: Out[Counts],
 ) -> None:
-    """Count each row by place, as often as its cluster was drawn."""
+    """Add each row, or its weight, to its place, as often as the row or its cluster was drawn."""
     for i in range(len(places)):
-        counts[np.uint64(places[i])] += times_drawn[clusters[i]]
+        times = times_drawn[i] if clusters is None else times_drawn[clusters[i]]
+        if weights is None:
+            counts[np.uint64(places[i])] += times
+        else:
+            counts[np.uint64(places[i])] += times * weights[i]
 
 
 @kernel

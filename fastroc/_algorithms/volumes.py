@@ -16,6 +16,7 @@ from fastroc._algorithms.reaches import Timeline, scan_log
 from fastroc._algorithms.tables import tabulate
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import ROWS_PER_THREAD, Pace, Team, blocks_of
 from fastroc._types import Floats, Indices, Indices32, Keys, Out
 
@@ -148,6 +149,10 @@ def widen(
     """Let each event reach the two rows at `distance`, after all those that are nearer."""
     first_entry = entry_count = entry_ends[distance - 1]
     for event in range(len(start)):
+        coming = min(event + LOOK_AHEAD, len(start) - 1)
+        for row in (start[coming] - distance, stop[coming] - 1 + distance):
+            prefetch(step_of_row, row)
+            prefetch(entry_of_row, row)
         for row in (start[event] - distance, stop[event] - 1 + distance):
             if not 0 <= row < len(step_of_row):
                 continue

@@ -1,53 +1,94 @@
-"""Percentile intervals for any statistic of a sweep."""
+"""Percentile intervals for any statistic of a sweep, and for its difference between two models."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.resampling import Resampler
-from fastroc._errors import InputError, silenced, warn
-from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.rows import read_models
-from fastroc._metrics.clusters import count_clusters
-from fastroc._summaries.interval import UNDERSTATED, Interval, read_level, too_few_rows
+from fastroc._metrics.percentiles import Plan
+from fastroc._summaries.interval import Interval
 from fastroc._summaries.sweep import Sweep
 
 
+@overload
 def bootstrap(
     y_true: ArrayLike,
     y_score: ArrayLike,
     statistic: Callable[[Sweep], float],
     *,
+    n_resamples: int = ...,
+    level: float = ...,
+    clusters: Any = ...,
+    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
+    sample_weight: ArrayLike | None = ...,
+    pos_label: object = ...,
+    direction: Direction = ...,
+    nan_policy: NanPolicy = ...,
+) -> Interval: ...
+@overload
+def bootstrap(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    statistic: Mapping[str, Callable[[Sweep], float]],
+    *,
+    n_resamples: int = ...,
+    level: float = ...,
+    clusters: Any = ...,
+    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
+    sample_weight: ArrayLike | None = ...,
+    pos_label: object = ...,
+    direction: Direction = ...,
+    nan_policy: NanPolicy = ...,
+) -> dict[str, Interval]: ...
+def bootstrap(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    statistic: Callable[[Sweep], float] | Mapping[str, Callable[[Sweep], float]],
+    *,
     n_resamples: int = 1000,
     level: float = 0.95,
-    clusters: ArrayLike | None = None,
+    clusters: Any = None,
     rng: int | np.random.SeedSequence | np.random.Generator | None = None,
+    sample_weight: ArrayLike | None = None,
     pos_label: object = None,
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
-) -> Interval:
+) -> Interval | dict[str, Interval]:
     """Return a percentile bootstrap interval for any statistic of a `Sweep`.
 
     Parameters
     ----------
     y_true, y_score, level, pos_label, direction, nan_policy
         As for `auc_interval`.
-    statistic : callable
-        From a `Sweep` to a float. It runs on the calling thread, once for each resample.
+    statistic : callable, or a mapping from names to callables
+        From a `Sweep` to a float. It runs on the calling thread, once for each resample. Several
+        share the resamples, and each gets the interval that it would get alone.
     n_resamples : int
-    clusters : array-like of shape (n,), optional
+    clusters : array-like of shape (n,), or a mapping or data frame of such columns, optional
         Resample whole clusters. Without them, rows are resampled within each class.
     rng : int, SeedSequence or Generator, optional
         The same seed gives the same result on any number of threads.
+    sample_weight : array-like of shape (n,), optional
+        Sampling weights, such as 8 for each negative when one in eight was kept. Rows are drawn
+        with equal chances, and each keeps its weight. For frequency weights, repeat the rows.
 
     Returns
     -------
-    Interval
+    Interval, or a dict from the names to intervals
         Resamples that lack a class or give NaN are left out, counted in `n_undefined`, and
-        reported in one warning.
+        reported in one warning for each statistic.
+
+    See Also
+    --------
+    bootstrap_difference : The same for the difference between two models.
+    auc_interval : A closed form for the unweighted AUC.
+
+    References
+    ----------
+    .. [1] Efron and Tibshirani (1993). An Introduction to the Bootstrap, chapter 13.
 
     Examples
     --------
@@ -56,61 +97,101 @@ def bootstrap(
     >>> interval = fastroc.bootstrap(labels, scores, fastroc.Sweep.average_precision, rng=0)
     >>> interval.low < interval.estimate < interval.high
     True
+    >>> several = {"auc": fastroc.Sweep.auc, "ap": fastroc.Sweep.average_precision}
+    >>> fastroc.bootstrap(labels, scores, several, rng=0)["ap"] == interval
+    True
     """
-    level, count = read_level(level), whole_number("n_resamples", n_resamples, least=2)
-    if not callable(statistic):
-        raise InputError(f"statistic must be a function, such as Sweep.auc, not {statistic!r}.")
-    try:
-        entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"rng must be a seed of at least 0 or a Generator, not {rng!r}."
-        ) from error
-    (rows,), groups = read_models(
-        {"y_true": y_true, "y_score": y_score},
-        None,
-        pos_label,
-        direction,
-        nan_policy,
-        clusters=clusters,
+    plan = Plan.read(statistic, n_resamples, level, rng)
+    columns = {"y_true": y_true, "y_score": y_score}
+    return plan.run(
+        *read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
     )
-    resampler = Resampler(rows, groups)
-    whole = Sweep._from_table(resampler.whole, rows.scores.type)
-    estimate = _evaluate(statistic, whole)
-    if too_few_rows(whole.positives, whole.negatives) or (
-        groups and not count_clusters(rows.positive, groups)
-    ):
-        return Interval._of(estimate, math.nan, math.nan, math.nan, level, count)
-    sweeps = (
-        Sweep._from_table(table, rows.scores.type) for table in resampler.draw(entropy, count)
+
+
+@overload
+def bootstrap_difference(
+    y_true: ArrayLike,
+    score_a: ArrayLike,
+    score_b: ArrayLike,
+    statistic: Callable[[Sweep], float],
+    *,
+    n_resamples: int = ...,
+    level: float = ...,
+    clusters: Any = ...,
+    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
+    sample_weight: ArrayLike | None = ...,
+    pos_label: object = ...,
+    direction: Direction = ...,
+    nan_policy: NanPolicy = ...,
+) -> Interval: ...
+@overload
+def bootstrap_difference(
+    y_true: ArrayLike,
+    score_a: ArrayLike,
+    score_b: ArrayLike,
+    statistic: Mapping[str, Callable[[Sweep], float]],
+    *,
+    n_resamples: int = ...,
+    level: float = ...,
+    clusters: Any = ...,
+    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
+    sample_weight: ArrayLike | None = ...,
+    pos_label: object = ...,
+    direction: Direction = ...,
+    nan_policy: NanPolicy = ...,
+) -> dict[str, Interval]: ...
+def bootstrap_difference(
+    y_true: ArrayLike,
+    score_a: ArrayLike,
+    score_b: ArrayLike,
+    statistic: Callable[[Sweep], float] | Mapping[str, Callable[[Sweep], float]],
+    *,
+    n_resamples: int = 1000,
+    level: float = 0.95,
+    clusters: Any = None,
+    rng: int | np.random.SeedSequence | np.random.Generator | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Interval | dict[str, Interval]:
+    """Return a paired bootstrap interval for a statistic of model a, minus that of model b.
+
+    Both models are measured on the same resamples, so the noise that they share cancels.
+
+    Parameters
+    ----------
+    y_true, statistic, n_resamples, level, clusters, rng, sample_weight, pos_label, direction
+        As for `bootstrap`.
+    score_a, score_b : array-like of shape (n,)
+        Two models' scores of the same rows.
+    nan_policy : {"raise", "omit"}
+        An omitted row is dropped for both models.
+
+    Returns
+    -------
+    Interval, or a dict from the names to intervals
+        A resample is left out if the statistic is undefined for either model.
+
+    See Also
+    --------
+    bootstrap : The interval of one model.
+    compare_auc : A closed form, with a p-value, for the unweighted AUC.
+
+    References
+    ----------
+    .. [1] Efron and Tibshirani (1993). An Introduction to the Bootstrap, chapter 13.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> labels, a, b = [0, 0, 0, 1, 1, 1] * 20, [1, 2, 4, 3, 5, 6] * 20, [1, 2, 6, 3, 4, 5] * 20
+    >>> gain = fastroc.bootstrap_difference(labels, a, b, fastroc.Sweep.average_precision, rng=0)
+    >>> gain.low > 0
+    True
+    """
+    plan = Plan.read(statistic, n_resamples, level, rng)
+    columns = {"y_true": y_true, "score_a": score_a, "score_b": score_b}
+    return plan.run(
+        *read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
     )
-    values = np.array([_evaluate(statistic, table) for table in sweeps])
-    return _percentile_interval(estimate, values, level)
-
-
-def _evaluate(statistic: Callable[[Sweep], Any], table: Sweep) -> float:
-    if table._absent_class():
-        return math.nan
-    with silenced():
-        value = statistic(table)
-    try:
-        return math.nan if value is None else float(value)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"statistic must return one number, not {value!r}.") from error
-
-
-def _percentile_interval(estimate: float, values: Any, level: float) -> Interval:
-    defined = values[~np.isnan(values)]
-    failed = len(values) - len(defined)
-    if math.isnan(estimate):
-        warn("The statistic is undefined, and so NaN, on the rows themselves.")
-    if failed:
-        warn(f"The statistic is undefined in {failed} of {len(values)} resamples, left out here.")
-    if len(defined) < 2:
-        return Interval._of(estimate, math.nan, math.nan, math.nan, level, failed)
-    method: Any = "linear" if np.isfinite(defined).all() else "nearest"
-    low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2], method=method).tolist()
-    if low == high:
-        warn(f"The interval has zero width, as under perfect separation. {UNDERSTATED}")
-    error = float(defined.std(ddof=1)) if method == "linear" else math.inf
-    return Interval._of(estimate, low, high, error, level, failed)

@@ -14,17 +14,23 @@ from fastroc._inputs.flags import read_flags
 from fastroc._inputs.groups import read_groups
 from fastroc._inputs.rows import read_models
 from fastroc._inputs.weights import read_weighted
+from fastroc._metrics.key_columns import with_key_parts
 from fastroc._summaries.rates import NAMES, Rates
 from fastroc._summaries.values import Built
 from fastroc._types import Floats
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class _Grouped(Built):
+class Grouped(Built):
+    """A result whose public fields are arrays with an entry for each group."""
+
     keys: NDArray[Any]
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
         """Return a column for each attribute, ready for any data frame's constructor.
+
+        A compound key gives a column for each part. A part named like another column, such as
+        ``auc``, becomes ``keys_auc``.
 
         Examples
         --------
@@ -32,20 +38,23 @@ class _Grouped(Built):
         >>> fastroc.auc_by_group([0, 1], [0.1, 0.9], [7, 7]).to_dict()
         {'keys': array([7]), 'auc': array([1.]), 'positives': array([1]), 'negatives': array([1])}
         """
-        return {name: array.copy() for name, array in vars(self).items()}
+        return with_key_parts(self._columns(), "keys")
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {name: array for name, array in vars(self).items() if not name.startswith("_")}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.keys):,} groups>"
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class GroupedAuc(_Grouped):
+class GroupedAuc(Grouped):
     """What `auc_by_group` returns: read-only arrays with an entry for each group.
 
     Attributes
     ----------
     keys : ndarray
-        The groups, sorted.
+        The groups, sorted. A compound key gives a structured array.
     auc : ndarray
         NaN for a group that has only one class.
     positives, negatives : ndarray
@@ -63,13 +72,13 @@ class GroupedAuc(_Grouped):
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class GroupedConfusion(_Grouped, Rates[NDArray[np.float64]]):
+class GroupedConfusion(Grouped, Rates[NDArray[np.float64]]):
     """What `confusion_by_group` returns: the counts and rates of `Confusion`, as arrays.
 
     Attributes
     ----------
     keys : ndarray
-        The groups, sorted.
+        The groups, sorted. A compound key gives a structured array.
     tp, fp, fn, tn : ndarray
 
     Examples
@@ -87,6 +96,9 @@ class GroupedConfusion(_Grouped, Rates[NDArray[np.float64]]):
     def to_dict(self) -> dict[str, NDArray[Any]]:
         """Return the keys, the counts and every rate as columns, with at most one warning.
 
+        A compound key gives a column for each part. A part named like another column, such as
+        ``recall``, becomes ``keys_recall``.
+
         Examples
         --------
         >>> import fastroc
@@ -99,7 +111,7 @@ class GroupedConfusion(_Grouped, Rates[NDArray[np.float64]]):
         warn_of_undefined(
             "A rate", lacking, self.keys, "all labels or all predictions are the same"
         )
-        return super().to_dict() | rates
+        return with_key_parts(self._columns() | rates, "keys")
 
     def _report(self, metric: str, value: Any, reason: str) -> Floats:
         warn_of_undefined(metric, np.isnan(value), self.keys, reason)
@@ -120,7 +132,7 @@ def warn_of_undefined(
 def auc_by_group(
     y_true: ArrayLike,
     y_score: ArrayLike,
-    groups: ArrayLike,
+    groups: Any,
     *,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
@@ -133,13 +145,19 @@ def auc_by_group(
     ----------
     y_true, y_score, sample_weight, pos_label, direction, nan_policy
         As for `roc_auc`.
-    groups : array-like of shape (n,)
-        Integers, floats, text, dates or categoricals, in any order.
+    groups : array-like of shape (n,), or a mapping or data frame of such columns
+        Integers, floats, text, dates or categoricals, in any order. Several columns are a compound
+        key, which sorts by its first column first.
 
     Returns
     -------
     GroupedAuc
         A group of one class gets NaN and keeps its counts, with one warning for the call.
+
+    See Also
+    --------
+    sweep_by_group : Average precision too, and each group's `Sweep`.
+    confusion_by_group : Counts and rates at one threshold.
 
     Examples
     --------
@@ -154,7 +172,8 @@ def auc_by_group(
     )
     if numbered is None:
         raise InputError("groups is None. Pass a key for each row, or call roc_auc.")
-    result = GroupedAuc._of(numbered.keys, *areas_by_group(rows, numbered))
+    auc, positives, negatives, _ = areas_by_group(rows, numbered)
+    result = GroupedAuc._of(numbered.keys, auc, positives, negatives)
     warn_of_undefined("AUC", np.isnan(result.auc), result.keys, "there is only one class")
     return result
 
@@ -162,7 +181,7 @@ def auc_by_group(
 def confusion_by_group(
     y_true: ArrayLike,
     y_pred: ArrayLike,
-    groups: ArrayLike,
+    groups: Any,
     *,
     threshold: float | None = None,
     sample_weight: ArrayLike | None = None,
@@ -176,12 +195,16 @@ def confusion_by_group(
     ----------
     y_true, y_pred, threshold, sample_weight, pos_label, direction, nan_policy
         As for `confusion`.
-    groups : array-like of shape (n,)
+    groups : array-like of shape (n,), or a mapping or data frame of such columns
         As for `auc_by_group`.
 
     Returns
     -------
     GroupedConfusion
+
+    See Also
+    --------
+    auc_by_group, sweep_by_group : Each group's figures over all thresholds.
 
     Examples
     --------
