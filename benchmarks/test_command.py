@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.processes import python
-from benchmarks.table import speed_up
+from benchmarks.table import duration, speed_up
 from tests.distributions import standard
 
 REPORT = """
@@ -43,6 +46,47 @@ def test_report(sized, tmp_path, race, report):
     expected = pytest.approx(list(map(float, theirs.split())), abs=1e-6)
     assert [ours["auc"], ours["average_precision"]] == expected
     report(*speed_up("fastroc report on Parquet", times[0], "Polars, rapidstats", times[1], 1.2, 2))
+
+
+def log_rows(rows):
+    labels, scores = standard(rows)
+    hosts = np.random.default_rng(1).integers(0, rows // 100, rows)
+    columns = {"y": labels.astype(int), "s": scores, "host": hosts}
+    return pl.DataFrame(columns).with_columns(host=pl.format("host{}", "host"))
+
+
+def slow_down(work, times, other):
+    against = f"{other} {duration(times[1])}"
+    return work, duration(times[0]), against, times[0] / times[1], "x", 2, None, True
+
+
+@pytest.mark.parametrize("gap", [" ", "   "], ids=["one space", "runs of spaces"])
+def test_spaces_cost_little_more_than_commas(gap, request, sized, tmp_path, race, report):
+    commas, spaces = tmp_path / "rows.csv", tmp_path / "rows.txt"
+    log_rows(sized(2_000_000)).write_csv(commas)
+    spaces.write_text(commas.read_text().replace(",", gap))
+    times, ((ours, _), (theirs, _)) = race(
+        lambda: run_report(spaces), lambda: run_report(commas), rounds=1, repeats=5
+    )
+    assert ours == theirs
+    report(*slow_down(f"report on text with {request.node.callspec.id}", times, "commas"))
+
+
+def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
+    path, rows = tmp_path / "rows.csv", log_rows(sized(2_000_000))
+    rows.write_csv(path)
+    times, (grouped, plain) = race(
+        lambda: python(REPORT, path, "--by", "host"),
+        lambda: python(REPORT, path),
+        rounds=1,
+        repeats=5,
+    )
+    overall, *groups = json.loads(grouped.splitlines()[0])["results"]
+    assert [overall] == json.loads(plain.splitlines()[0])["results"]
+    assert len(groups) == rows["host"].n_unique()
+    own = rows.filter(host=groups[-1]["group"]["host"])
+    assert groups[-1]["auc"] == pytest.approx(roc_auc_score(own["y"], own["s"]))
+    report(*slow_down("report by 20,000 groups", times, "none"))
 
 
 def test_a_sketch_takes_constant_memory(sized, tmp_path, report):

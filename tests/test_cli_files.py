@@ -1,43 +1,43 @@
 """A file as people save it gives the clean file's result, and a broken one names its line."""
 
+import bz2
 import datetime
 import decimal
 import gzip
 import io
 import json
+import lzma
 import re
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
-from fastroc.cli._reading.formats import text
-from tests.commands import CLEAN, LABELS, ROWS, SCORES
+from fastroc.cli._reading.formats import streams, text
+from tests.commands import CLEAN, JSON_LINES, LABELS, ROWS, SCORES, las, parquet_bytes, table
 
 
-def table(header, row, ending="\n"):
-    return header + ending + "".join(row.format(y=y, s=s, flag=bool(y)) + ending for y, s in ROWS)
-
-
-def parquet_bytes(**columns):
+def arrow_bytes(open_writer, **options):
+    rows = pa.table({"score": SCORES, "label": pa.array(map(str, LABELS), pa.string_view())})
     file = io.BytesIO()
-    parquet.write_table(
-        pa.table({"label": LABELS, "score": SCORES} | columns), file, row_group_size=4
-    )
+    with open_writer(file, rows.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(rows, max_chunksize=4)
     return file.getvalue()
 
 
-def las(rows, version="2.0", wrap="NO", null="-999.25"):
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+def with_row_names(header, row):
     return (
-        f"# An export\n~Version\nVERS. {version} :\nWRAP. {wrap} :\n~Well\nNULL. {null} :\n"
-        "~Curve\nDEPT.M : depth\nLABEL. : bad hole\nSCORE.\u00b5S : detector\n"
-        f"~A DEPT LABEL SCORE\n{rows}"
+        header
+        + "\n"
+        + "".join(row.format(i=i, y=y, s=s) + "\n" for i, (y, s) in enumerate(ROWS, 1))
     )
 
 
-JSON_LINES = "".join(json.dumps({"score": s, "label": y}) + "\n" for y, s in ROWS)
 SEMICOLONS = table("Label;Score;R\u00e9gion", "{y};{s};For\u00eat", "\r\n").replace(".", ",")
 SAME_AS_CLEAN = {
     "tabs": table("label\tscore", "{y}\t{s}"),
@@ -81,6 +81,26 @@ SAME_AS_CLEAN = {
         "".join(f"-1.0{' 1' if y else '-0.0'} {s}\n" for y, s in ROWS)
     ),
     "wrapped column name": table('id,"Depth\n(m)",label,score,note', "1,10,{y},{s},"),
+    "UTF-32 without a mark": CLEAN.encode("utf-32-le"),
+    "stray bytes in another column": table("label,score,n", "{y},{s},\x81\0\xff").encode("latin-1"),
+    "half a surrogate pair in another column": table("label,score,n", "{y},{s},\ud800.").encode(
+        "utf-16", "surrogatepass"
+    ),
+    "spaces around quoted text": table("label  note  score", '{y}   "a  "" b"  {s} '),
+    "spaces around inch marks": table("label  bit  score", '{y}   8.5"  {s}'),
+    "zstd": zstd(CLEAN.encode()),
+    "zstd in two frames": zstd(CLEAN[:20].encode()) + zstd(CLEAN[20:].encode()),
+    "bzip2 in two streams": bz2.compress(CLEAN[:20].encode()) + bz2.compress(CLEAN[20:].encode()),
+    "Parquet in zstd": zstd(parquet_bytes()),
+    "Feather": arrow_bytes(pa.ipc.new_file, compression="lz4"),
+    "Feather in gzip": gzip.compress(arrow_bytes(pa.ipc.new_file)),
+    "Arrow stream": arrow_bytes(pa.ipc.new_stream),
+    "R's write.table": with_row_names('"label" "score"', '"{i}" {y} {s}'),
+    "R, with commas": with_row_names('"label","score"', '"row {i}",{y},{s}'),
+    "R, without quotes": with_row_names("label\tscore", "{i}\t{y}\t{s}"),
+    "R, with escaped quotes": with_row_names('"n" "label" "score"', r'"{i}" "a \"b\" c" {y} {s}'),
+    "LAS with single quotes": las(table("#", "'upper sand' {y} {s}")),
+    "LAS with a DOS end of file": las(table("#", "1 {y} {s}") + "\x1a\n").replace("\n", "\r\n"),
     "commented header": table("#label,score", "{y},{s}"),
     "last line of a no-break space": CLEAN + "\u00a0\n\x1a\n",
 }
@@ -105,7 +125,28 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         (CLEAN + ",0.5\n", "line 8, column 'label': the value is missing"),
         (CLEAN + "2,0.5\n", "line 8, column 'label': '2' is not 0, 1, true or false.*--positive"),
         (CLEAN + "0.5,0.5\n", "line 8, column 'label': '0.5' is not a class label"),
-        (CLEAN + CLEAN, "line 8, column 'label'"),
+        (CLEAN + "score,label\n0.5,1\n", "line 8: the header .* in another order"),
+        (CLEAN + "Total,2.3\n", "line 8, column 'label'.* a totals row"),
+        ("id,label,score\na,1,2\nGrand total,,2\n", "line 3, column 'label'.* a totals row"),
+        (CLEAN + "Total: 6 rows\n", "line 8: the row ends .* a totals row"),
+        (CLEAN.partition("\n")[2], "it has no header"),
+        ("0\x010.5\n1\x010.7\n", "it has no header"),
+        ("id,label,score\n1,0,0,1\n2,1,0,8\n3,1,0,7\n", "line 2: the row goes on"),
+        ("label score\n0 0.1 7\n1 0.8 7\n1 0.7 7\n", "line 2: the row goes on"),
+        ("label,score\n1,high\n0,0.5\n", "line 2, column 'score': 'high' is not a number"),
+        (b"\x93NUMPY\x01\0v\0{'descr': '<f8'}", "a NumPy .npy array"),
+        (b"ORC\n\x0b\n\x03\0\0\0", "an ORC file"),
+        (lzma.compress(CLEAN.encode()), "other than gzip, zstd or bzip2"),
+        (gzip.compress(gzip.compress(CLEAN.encode())), "compressed twice"),
+        (zstd(CLEAN.encode())[:-5], "truncated or damaged"),
+        (bz2.compress(CLEAN.encode())[:-9], "truncated or damaged"),
+        (arrow_bytes(pa.ipc.new_file)[:-9], "truncated or damaged"),
+        (json.dumps([{"label": 1, "score": 2}], indent=1), "one JSON document"),
+        (json.dumps({"label": LABELS, "score": SCORES}, indent=1), "one JSON document"),
+        (json.dumps({"label": {"0": 1}, "score": {"0": 2}}), "one JSON document"),
+        (json.dumps({"data": [{"label": 1, "score": 2}]}), "one JSON document"),
+        (las("1,0,0.5\n", version="3.0").replace("~A", "~Log_Data"), "is LAS 3"),
+        (las("1 0 0.5\n") * 2, "line 14: a section begins after the data"),
         ("1,0.9\n" + CLEAN, "line 1: it holds data, above the header"),
         (CLEAN + '1,"0,5"\n', "line 8, column 'score': '0,5' has another decimal mark"),
         ('label,score\n1,"1,234"\n0,999\n', "line 2, .* may mark decimals or thousands"),
@@ -124,7 +165,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         (las("2020-01 1\n"), "line 12: the row does not have"),
         (las("1 0 9999\n", null="9999 : note"), "line 12, column 'score': the value is missing"),
         (CLEAN + "\0\0\0", "line 8: it holds bytes that are not text"),
-        (CLEAN.encode("utf-16")[:-1], "line 7: it holds bytes that are not text"),
+        (CLEAN.encode("utf-16")[:-1], "line 7, column 'score': '0.2.*x0a' is not a number"),
         (b"PK\x03\x04" + bytes(40), "workbook.*Save the sheet as CSV"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated or damaged"),
         (parquet_bytes()[:-9], "truncated or damaged"),
@@ -151,10 +192,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
 def test_a_broken_file_is_refused_with_its_place(content, message, command):
     code, out, err = command.report(content)
     assert (code, out) == (2, "")
-    assert re.fullmatch(f"fastroc: error: data.csv.*{message}.*\n", err), err
+    assert re.fullmatch(f"(fastroc: note: .*\n)?fastroc: error: data.csv.*{message}.*\n", err), err
 
 
-@pytest.mark.parametrize("kind", ["notes over lines", "blank rows", "UTF-16", "JSON Lines"])
+@pytest.mark.parametrize(
+    "kind", ["notes over lines", "blank rows", "UTF-16", "JSON Lines", "spaces around quoted text"]
+)
 def test_chunks_may_end_anywhere(kind, command, monkeypatch):
     for size in range(30, 50):
         monkeypatch.setattr(text, "MAX_LINE", size)
@@ -176,6 +219,41 @@ def test_wide_integers_and_thousands_keep_their_order(command):
 
 def test_a_line_past_the_limit_is_refused(command):
     assert "line 8: it is longer than the limit" in command.report(CLEAN + "1," + "9" * 10**7).err
+
+
+def test_compressed_parquet_may_not_inflate_past_the_limit(command, monkeypatch):
+    monkeypatch.setattr(streams, "MAX_INFLATED", len(parquet_bytes()))
+    assert command.report(gzip.compress(parquet_bytes())).overall["auc"] == 7 / 9
+    assert "more than the limit" in command.report(gzip.compress(b"PAR1" + bytes(9999))).refusal
+
+
+@pytest.mark.parametrize(
+    ("entry", "value"),
+    [
+        ("NULL. -.9999E4 : absent", "-9999.0"),
+        ("NULL. -9999 :", "-.99990E+04"),
+        ("NULL.G/C3 -9999 :", "-9999"),
+        ("NULL.M-9999 :", "-9999"),
+        ("NULL. **** : absent", "****"),
+        ("NULL. none.given : absent", "none.given"),
+        ("NULL.-999.25 : null", "-999.2500"),
+        ("NULL : -9999", "-9999"),
+    ],
+)
+def test_a_las_null_counts_however_it_is_written(entry, value, command):
+    content = las(table("#", "1 {y} {s}") + f"1 1 {value}\n").replace("NULL. -999.25 :", entry)
+    found = command.report(content, "--missing", "omit").overall
+    assert (found["auc"], found["omitted"]["positives"]) == (7 / 9, 1)
+
+
+def test_a_las_null_is_neither_its_unit_nor_ever_the_index(command):
+    assert command.report(las("1 0 1\n2 1 3\n").replace(". -999.25", ".G/C3")).overall["auc"] == 1
+    assert command.report(las("0 2 5\n1 2 6\n", null="0"), label="DEPT>0.5").overall["auc"] == 1
+
+
+def test_a_las_key_is_the_same_with_or_without_quotes(command):
+    content = las("'a b' 0 1\n\"a b\" 1 2\n'c' 0 1\nc 1 2\no'c 1 2\n")
+    assert command.report(content, "--by", "DEPT").groups == ["a b", "c", "o'c"]
 
 
 def test_group_keys_stay_text(command):

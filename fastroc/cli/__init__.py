@@ -14,7 +14,14 @@ from fastroc.cli._exits import Exit, tell
 
 __all__ = ["main"]
 
-_LIBRARIES = "pyarrow", "lasio", "typer", "rich"
+_LIBRARIES = {
+    "pyarrow": "pyarrow",
+    "lasio": "lasio",
+    "typer": "typer",
+    "rich": "rich",
+    "beautifulsoup4": "bs4",
+}
+"""What each is installed as, and imported as."""
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -31,7 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
     >>> fastroc.cli.main(["merge", "no-such-file"])
     2
     """
-    if not all(map(find_spec, _LIBRARIES)):
+    if not all(map(find_spec, _LIBRARIES.values())):
         tell(f"the command needs the extra 'cli'. Install it: pip install {' '.join(_LIBRARIES)}")
         return int(Exit.BAD_INPUT)
     try:

@@ -19,9 +19,11 @@ class Exit(IntEnum):
     BROKEN_PIPE = 141
 
 
-def printable(text: object) -> str:
+def printable(text: str) -> str:
     """Spell out control characters, so that a file's text cannot steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def tell(message: str) -> None:
@@ -35,3 +37,20 @@ def collecting(cautions: list[str]) -> Iterator[None]:
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield
     cautions.extend(str(warning.message) for warning in caught)
+
+
+class Notices:
+    """What is told only once in a run, however many files and passes give cause for it."""
+
+    def __init__(self) -> None:
+        self._told: set[object] = set()
+
+    def is_told(self, topic: object) -> bool:
+        """Tell whether a topic has had its message."""
+        return topic in self._told
+
+    def once(self, topic: object, message: str) -> None:
+        """Write a message on standard error, unless one on this topic was written before."""
+        if not self.is_told(topic):
+            self._told.add(topic)
+            tell(message)

@@ -41,7 +41,7 @@ def _report(options: Report) -> Exit:
     counted = Tallies(options)
     for batch in batches if options.sketch else [batches.joined()]:
         counted.add(batch, batches.plan)
-    tallies = counted.in_order(request.by, batches.meanings.groups)
+    tallies = counted.in_order(request.by, batches.meanings.groups.shown())
 
     results = _publish(tallies, options, options.prevalence or counted.prevalence())
     if options.min_auc is None:

@@ -1,9 +1,24 @@
 """What one piece of text stands for, whether it is in an option or in a file."""
 
 import re
+import unicodedata
 
 MISSING_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 """What marks a missing value, in any letter case. A group key is missing only if it is empty."""
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
+
+
+def comparable(text: str) -> str:
+    """Return the one spelling of texts that look the same: composed accents and plain spaces."""
+    if text.isascii():
+        return text
+    # NFKC would also equate texts that look different, such as m2 and m with a raised 2.
+    return _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", text))
+
+
+def folded(name: str) -> str:
+    """Return a column's name without case, padding or a comment mark, for comparing names."""
+    return " ".join(comparable(comparable(name).casefold()).lstrip("# ").split())
 
 
 def number_in(text: str) -> int | float | None:
@@ -26,4 +41,4 @@ def typed_number(text: str) -> int | float | None:
 def meaning(text: str) -> int | float | str:
     """Return what a label stands for: 1, 1.0 and TRUE are one label, but 007 is a name."""
     number = number_in(text)
-    return text.strip() if number is None or re.match(r"\s*0\d", text) else number
+    return comparable(text.strip()) if number is None or re.match(r"\s*0\d", text) else number

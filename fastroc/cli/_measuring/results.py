@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import fastroc
 from fastroc import Confusion, Interval, Sketch, Sweep
@@ -13,6 +13,18 @@ FORMAT = 1
 Json = dict[str, Any]
 Models = dict[str, Sweep | Confusion]
 OMITTED = "positives", "negatives", "unlabelled"
+
+
+class Figures(NamedTuple):
+    """The fields of a result that are measured. Those that do not apply are None."""
+
+    positives: float
+    negatives: float
+    auc: float | None = None
+    auc_interval: list[float] | None = None
+    auc_bounds: list[float] | None = None
+    average_precision: float | None = None
+    confusion: Json | None = None
 
 
 @dataclass
@@ -27,6 +39,8 @@ class Tally:
     confusion: Confusion | None = None
     interval: Interval | None = None
     cautions: list[str] = field(default_factory=list)
+    figures: Figures | None = None
+    """Given, in place of the summary and counts, where many groups were measured at once."""
 
     def sweep(self) -> Sweep | None:
         """Return the counts at each threshold, if the detector has scores."""
@@ -43,25 +57,33 @@ class Tally:
 
     def result(self) -> Json:
         """Return the entry of ``results``."""
-        positives, negatives = self.class_sizes()
+        measured = (self.figures or self._own_figures())._asdict()
+        sizes = {name: measured.pop(name) for name in ("positives", "negatives")}
+        return {
+            "score": self.score,
+            "group": self.group,
+            **sizes,
+            "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
+            **measured,
+            "undefined": absent_class(*sizes.values()),
+        }
+
+    def _own_figures(self) -> Figures:
         sweep, interval, counts = self.sweep(), self.interval, self.confusion
+        sketch = self.summary if isinstance(self.summary, Sketch) else None
         with silenced():
-            return {
-                "score": self.score,
-                "group": self.group,
-                "positives": positives,
-                "negatives": negatives,
-                "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
-                "auc": sweep and sweep.auc(),
-                "auc_interval": interval and _pair(interval.low, interval.high),
-                "auc_bounds": _pair(*self.summary.auc_bounds())
-                if isinstance(self.summary, Sketch)
-                else None,
-                "average_precision": sweep and sweep.average_precision(),
-                "confusion": counts
-                and vars(counts) | {name: getattr(counts, name) for name in NAMES},
-                "undefined": absent_class(positives, negatives),
-            }
+            return Figures(
+                *self.class_sizes(),
+                auc=sweep.auc() if sweep else None,
+                auc_interval=_pair(interval.low, interval.high) if interval else None,
+                auc_bounds=_pair(*sketch.auc_bounds()) if sketch else None,
+                average_precision=sweep.average_precision() if sweep else None,
+                confusion=_counts_and_rates(counts) if counts else None,
+            )
+
+
+def _counts_and_rates(counts: Confusion) -> Json:
+    return vars(counts) | {name: getattr(counts, name) for name in NAMES}
 
 
 def _pair(low: float, high: float) -> list[float] | None:

@@ -9,11 +9,15 @@ import fastroc
 from fastroc import Confusion, Sketch, Sweep
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
-from fastroc.cli._measuring.results import Tally
+from fastroc.cli._measuring.many_groups import areas_by_group, confusions_by_group
+from fastroc.cli._measuring.results import Figures, Tally
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 from fastroc.cli._spelling import typed_number
+
+MANY_GROUPS = 1000
+"""From here on, the fixed cost of each group's calls outweighs one more sort of all rows."""
 
 
 class Tallies:
@@ -36,26 +40,67 @@ class Tallies:
             self._labelled[i] += (
                 np.count_nonzero(own) if weights is None else weights[own].sum(dtype=float)
             )
-        for group, rows in _groups(batch):
+        at_once = self._has_many_plain_groups(batch)
+        for group, rows in [(None, slice(None)), *([] if at_once else _groups(batch))]:
             for name, detector in batch.detectors.items():
                 tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
                 kept, omitted = usable_rows(batch, [detector], rows)
                 tally.omitted = [a + b for a, b in zip(tally.omitted, omitted, strict=True)]
                 self._measure(tally, batch, kept, plan)
+        for name in batch.detectors if at_once else ():
+            self._measure_groups_at_once(name, batch, plan)
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
         return float(self._labelled[1] / self._labelled.sum()) if self._labelled.all() else None
 
-    def in_order(self, by: list[str], groups: dict[tuple[str, ...], int]) -> list[Tally]:
+    def in_order(self, by: list[str], groups: list[tuple[str, ...]]) -> list[Tally]:
         """Return each detector's tally of all rows, followed by those of its groups."""
-        tallies = []
+        tallies, order = [], sorted(range(len(groups)), key=groups.__getitem__)
         for name in (name for name, group in self._tallies if group is None):
             tallies.append(self._tallies[name, None])
-            for key, group in sorted(groups.items()):
+            for group in order:
                 tallies.append(self._tallies[name, group])
-                tallies[-1].group = dict(zip(by, key, strict=True))
+                tallies[-1].group = dict(zip(by, groups[group], strict=True))
         return tallies
+
+    def _has_many_plain_groups(self, batch: Batch) -> bool:
+        """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
+        if batch.group is None or batch.cluster is not None or not self._options.has_intervals():
+            return False
+        return int(batch.group.values.max()) + 1 >= MANY_GROUPS
+
+    def _measure_groups_at_once(self, name: str, batch: Batch, plan: Plan) -> None:
+        assert batch.group is not None
+        detector, score, label = batch.detectors[name], plan.scores.get(name), batch.label
+        grouped, count = ~batch.group.missing, batch.group.values.max() + 1
+        lacking = grouped & detector.missing & ~label.missing
+        left_out = lacking & label.values, lacking & ~label.values, grouped & label.missing
+        omitted = np.array([np.bincount(batch.group.values[r], minlength=count) for r in left_out])
+
+        kept, _ = usable_rows(batch, [detector], slice(None))
+        rows = label.values[kept], detector.values[kept], batch.group.values[kept]
+        areas, confusions = {}, {}
+        if len(rows[0]) and score is None:
+            confusions = confusions_by_group(*rows)
+        elif len(rows[0]) and score is not None:
+            areas = areas_by_group(*rows, score.direction)
+            if self._threshold is not None:
+                confusions = confusions_by_group(
+                    *rows, threshold=self._threshold, direction=score.direction
+                )
+
+        for group, own in enumerate(omitted.T.tolist()):
+            tally = self._tallies[name, group] = Tally(name, None, own)
+            counts = confusions.get(group)
+            if group in areas:
+                figures, tally.cautions = areas[group]
+                tally.figures = figures._replace(confusion=counts) if counts else figures
+            elif counts:
+                sizes = counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]
+                tally.figures = Figures(*sizes, confusion=counts)
+            else:  # All its rows were omitted.
+                self._measure(tally, batch, slice(0), plan)
 
     def _measure(self, tally: Tally, batch: Batch, rows: Any, plan: Plan) -> None:
         labels, values = batch.label.values[rows], batch.detectors[tally.score].values[rows]
@@ -107,8 +152,8 @@ def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, 
     return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted
 
 
-def _groups(batch: Batch) -> Iterator[tuple[int | None, slice | Array]]:
-    yield None, slice(None)
+def _groups(batch: Batch) -> Iterator[tuple[int, Array]]:
+    """Yield each group's number and rows."""
     if batch.group is not None:
         codes = batch.group.values
         order = np.argsort(codes, kind="stable")

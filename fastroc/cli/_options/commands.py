@@ -11,7 +11,7 @@ import typer
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import non_negative, rate
 from fastroc.cli._exits import Exit, tell
-from fastroc.cli._options.request import Request
+from fastroc.cli._options.request import Quoting, Request
 from fastroc.cli._spelling import typed_number
 
 _PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg"
@@ -43,6 +43,9 @@ _Policy = Annotated[
     _Missing, _option("--missing", None, "Refuse missing values, or omit their rows.")
 ]
 _Nulls = Annotated[_Texts, _option("--null", "VALUE", "A value that means missing. Repeatable.")]
+_Quoting = Annotated[
+    Quoting | None, _option("--quoting", None, "How CSV or TSV writes a quote inside a field.")
+]
 _Json = Annotated[bool, _option("--json", None, "Print JSON instead of tables.")]
 _Save = Annotated[Path | None, _option("--save", "FILE", "Write the summary, for merge.")]
 _Plot = Annotated[Path | None, _option("--plot", "FILE", "Draw the ROC curves and their hull.")]
@@ -75,6 +78,7 @@ class Report:
     cluster: _Cluster = None
     missing: _Policy = _Missing.ERROR
     null: _Nulls = None
+    quoting: _Quoting = None
     cost_ratio: _CostRatio = 1
     prevalence: _Prevalence = None
     min_auc: Annotated[
@@ -128,6 +132,7 @@ class Compare:
     cluster: _Cluster = None
     missing: _Policy = _Missing.ERROR
     null: _Nulls = None
+    quoting: _Quoting = None
     as_json: _Json = False
     # These two are accepted only so that `check` can say why they do not apply.
     weight: Annotated[str | None, _option("--weight", "COL", "", hidden=True)] = None
@@ -173,7 +178,7 @@ def parse_arguments(arguments: list[str] | None) -> Options | Exit:
     # Typer exits with 1 on several mishaps, and 1 means a failed gate. So no work runs inside it.
     parsed: list[Options] = []
     app = typer.Typer(
-        help="Exact ROC metrics of CSV, Parquet, JSON Lines and LAS files.",
+        help="Exact ROC metrics of CSV, Parquet, Arrow, JSON Lines and LAS files.",
         epilog="Exit codes: 0 fine, 1 a gate failed, 2 bad input or usage, 3 a gate is undecided.",
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -204,6 +209,7 @@ def _request(
         cluster=cluster,
         omit=options.missing == _Missing.OMIT,
         nulls=options.null or [],
+        quoting=options.quoting,
     )
 
 

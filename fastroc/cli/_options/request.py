@@ -4,6 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
@@ -17,6 +18,14 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
 }
 _COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
+
+
+class Quoting(StrEnum):
+    """How a quote is written inside a field of delimited text."""
+
+    DOUBLE = "double"
+    BACKSLASH = "backslash"
+    NONE = "none"
 
 
 class Condition(NamedTuple):
@@ -53,6 +62,7 @@ class Request(NamedTuple):
     cluster: str | None
     omit: bool
     nulls: list[str]
+    quoting: Quoting | None
 
     def hints(self) -> list[str]:
         """Return every column name that the options might mean, to recognise a header by."""

@@ -8,6 +8,9 @@ import numpy as np
 
 from fastroc.cli._measuring.results import Json
 
+_ALWAYS_STRICT = str, int, type(None)
+"""Most values have these types, and skipping a call for each matters with many groups."""
+
 
 def print_json(document: Json) -> None:
     """Print a document on one line."""
@@ -17,7 +20,7 @@ def print_json(document: Json) -> None:
 def _strict(value: Any) -> Any:
     """Return a document as plain Python, with null for what JSON has no number for."""
     if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
+        return {k: v if type(v) in _ALWAYS_STRICT else _strict(v) for k, v in value.items()}
     if isinstance(value, list):
         return list(map(_strict, value))
     value = value.item() if isinstance(value, np.generic) else value

@@ -1,5 +1,6 @@
 """Step 2: from paths to batches of labels, scores and keys.
 
-`paths` finds the files, and `formats` splits each into raw columns. `columns` turns a raw column
-into numbers or codes, and `meanings` gives those their roles. `batches` drives them all.
+`paths` finds the files, and `lakes` refuses those that may hold deleted rows. `formats` splits each
+file into raw columns. `columns` turns a raw column into `numbers` or into codes, such as those of
+`keys`, and `meanings` gives them their roles. `batches` drives them all.
 """

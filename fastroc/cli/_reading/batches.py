@@ -11,13 +11,15 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc._inputs.scores import cast_exactly
-from fastroc.cli._exits import tell
+from fastroc.cli._exits import Notices, tell
 from fastroc.cli._options.request import Plan, Request, parse
 from fastroc.cli._reading.columns import FileColumn
 from fastroc.cli._reading.formats import open_table
-from fastroc.cli._reading.formats.reader import Reader, folded
+from fastroc.cli._reading.formats.jsonl import JsonLinesReader
+from fastroc.cli._reading.formats.reader import Guidance, Reader, Steps
 from fastroc.cli._reading.meanings import Batch, Meanings, Values
 from fastroc.cli._reading.paths import STDIN, Source
+from fastroc.cli._spelling import folded
 
 _LISTED_COLUMNS = 100
 
@@ -34,19 +36,23 @@ class Batches:
 
     def __init__(self, sources: list[Source], request: Request, max_groups: int) -> None:
         self._sources, self._request, self._max_groups = sources, request, max_groups
+        self._guidance = Guidance(request.hints(), request.nulls, request.quoting, Notices())
+        self._in_other_parts: dict[str, tuple[Steps, set[Steps]]] = {}
 
     def __iter__(self) -> Iterator[Batch]:
         """Yield the rows. If there are none at all, yield one empty batch."""
         sizes = [0 if s.path == STDIN else os.path.getsize(s.path) for s in self._sources]
-        done, batch, hints = 0, None, self._request.hints()
+        done, batch = 0, None
         with _progress_bar(sum(sizes)) as show:
             for source, size in zip(self._sources, sizes, strict=True):
-                name = "standard input" if source.path == STDIN else source.path
-                with _open(source.path) as file, open_table(name, file, hints) as reader:
-                    for batch in self._read(reader, source):
+                with self._open(source) as (file, reader):
+                    # A batch job writes an empty part for a shard without rows.
+                    for batch in self._read(reader, source) if reader else ():
                         yield batch
                         show(done + (size and file.tell()))
                 done += size
+        if not hasattr(self, "plan"):
+            raise InputError(f"{_name(self._sources[0])} is empty. It needs at least a header.")
         if batch is None:
             nothing = Values(np.zeros(0, bool), np.zeros(0, bool))
             detectors = dict.fromkeys([*self.plan.scores, *self.plan.flags], nothing)
@@ -65,33 +71,72 @@ class Batches:
         if not hasattr(self, "plan"):
             self.plan = parse(self._request, lambda name: reader.find(name) is not None)
             self.meanings = Meanings(self._request, self.plan, self._max_groups)
-        positions = {name: reader.find(name) for name in self.plan.columns(self._request)}
         constants = {folded(name): value for name, value in source.constants.items()}
-        indices = sorted({index for index in positions.values() if index is not None})
-        for name, index in positions.items():
-            if index is None and not (indices and folded(name) in constants):
-                raise _unknown_column(reader, name, source)
-        columns = {name: FileColumn(reader, name, self._request.nulls) for name in positions}
-        for raw, place in reader.read(indices):
-            if not len(raw[0]):
+        found = {name: reader.find(name) for name in self.plan.columns(self._request)}
+        for name, steps in found.items():
+            if steps is None and folded(name) not in constants:
+                found[name] = self._find_in_other_parts(name, reader, source)
+        wanted = list(dict.fromkeys(filter(None, found.values())))
+        if not wanted:
+            raise _unknown_column(reader, next(iter(found)), source)
+        columns = {
+            name: FileColumn(
+                reader,
+                name,
+                [*self._request.nulls, *reader.nulls(steps or ())],
+                self._guidance.notices,
+            )
+            for name, steps in found.items()
+        }
+        for raw in reader.read(wanted):
+            if not (rows := len(raw.columns[0])):
                 continue
-            for name, index in positions.items():
-                if index is None:
-                    own = pa.repeat(os.fsencode(constants[folded(name)]), len(raw[0]))
+            for name, steps in found.items():
+                if steps is None:
+                    columns[name].load(pa.repeat(os.fsencode(constants[folded(name)]), rows), raw)
                 else:
-                    own = raw[indices.index(index)]
-                columns[name].load(own, place)
+                    columns[name].load(raw.columns[wanted.index(steps)], raw)
             yield self.meanings.batch(columns)
+
+    def _find_in_other_parts(self, name: str, reader: Reader, source: Source) -> Steps:
+        """Return the way to a key that a JSON part lacks, or refuse the file.
+
+        Spark writes no key for a null, so a part in which all its values are null has no trace of
+        it. The key must be in another part, which has some key in common with this one.
+        """
+        if isinstance(reader, JsonLinesReader):
+            for other in self._sources:
+                if name in self._in_other_parts:
+                    break
+                if other is not source and os.path.isfile(other.path):  # A pipe is read only once.
+                    with self._open(other) as (_, part):
+                        if isinstance(part, JsonLinesReader) and (steps := part.find(name)):
+                            self._in_other_parts[name] = steps, {f.steps for f in part.fields}
+            steps, keys = self._in_other_parts.get(name, (None, set()))
+            if steps and (not reader.fields or any(f.steps in keys for f in reader.fields)):
+                return steps
+        raise _unknown_column(reader, name, source)
+
+    @contextlib.contextmanager
+    def _open(self, source: Source) -> Iterator[tuple[BinaryIO, Reader | None]]:
+        piped = source.path == STDIN
+        with (
+            contextlib.nullcontext(sys.stdin.buffer) if piped else open(source.path, "rb") as file,
+            open_table(_name(source), file, self._guidance) as reader,
+        ):
+            yield file, reader
+
+
+def _name(source: Source) -> str:
+    return "standard input" if source.path == STDIN else source.path
 
 
 def _unknown_column(reader: Reader, name: str, source: Source) -> InputError:
-    present = ", ".join(repr(column[:60]) for column in reader.header[:_LISTED_COLUMNS])
-    if (more := len(reader.header) - _LISTED_COLUMNS) > 0:
+    present = ", ".join(repr(field.name[:60]) for field in reader.fields[:_LISTED_COLUMNS])
+    if (more := len(reader.fields) - _LISTED_COLUMNS) > 0:
         present += f" and {more} more"
-    return InputError(
-        f"{reader.name} has no column {name!r}. It has {present}. "
-        f"Its path gives {', '.join(map(repr, source.constants))}."
-    )
+    remark = reader.diagnosis or f"Its path gives {', '.join(map(repr, source.constants))}."
+    return InputError(f"{reader.name} has no column {name!r}. It has {present or 'none'}. {remark}")
 
 
 def _join(name: str, parts: Sequence[Values]) -> Values:
@@ -99,18 +144,24 @@ def _join(name: str, parts: Sequence[Values]) -> Values:
     arrays = [part.values for part in parts]
     if len({array.dtype for array in arrays}) == 1:
         return Values(np.concatenate(arrays), missing)
-    if any(array.dtype == np.float32 for array in arrays):
-        tell(f"warning: {name} is float32 in only some files, where 0.7, say, is not quite 0.7.")
     arrays = [np.where(part.missing, part.values.dtype.type(0), part.values) for part in parts]
+    # A part that has only missing values has no say in the type.
+    types = {part.values.dtype for part in parts if not part.missing.all()}
+    if len(types) == 1:
+        return Values(np.concatenate(arrays, dtype=types.pop(), casting="unsafe"), missing)
+    if narrow := set(map(str, types)) & {"float16", "float32"}:
+        tell(
+            f"warning: {name} is {min(narrow)} in only some files, "
+            "where 0.7, say, is not quite 0.7."
+        )
     for dtype in (np.float64, np.int64, np.uint64):
         exact = [cast for array in arrays if (cast := cast_exactly(array, dtype)) is not None]
         if len(exact) == len(arrays):
             return Values(np.concatenate(exact), missing)
-    raise InputError(f"{name} mixes decimals with integers above 2^53, and no type holds both.")
-
-
-def _open(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
-    return contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb")
+    raise InputError(
+        f"{name} mixes integers above 2^53 with other numbers, and no 64-bit type holds them all "
+        "exactly. Round the column yourself, or save its ranks."
+    )
 
 
 @contextlib.contextmanager

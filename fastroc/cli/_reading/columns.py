@@ -11,14 +11,24 @@ import pyarrow.compute as pc
 from fastroc._errors import InputError
 from fastroc._inputs.containers import EXACT_IN_FLOAT64
 from fastroc._types import Array
-from fastroc.cli._reading.formats.reader import Reader, spelled
+from fastroc.cli._exits import Notices
+from fastroc.cli._reading.formats.nested import advice_for
+from fastroc.cli._reading.formats.reader import RawBatch, Reader, spelled
 from fastroc.cli._reading.formats.text import decode
-from fastroc.cli._reading.numbers import are_numbers, parse_plain, plain_spelling
+from fastroc.cli._reading.numbers import (
+    are_numbers,
+    false_tie,
+    first_long_number,
+    parse_plain,
+    plain_spelling,
+)
 from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 MISSING = -1
 """The code of a missing label or key."""
 _SHOWN_CHARACTERS = 60
+_PADDING = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c != "\x85")
+"""All white space but U+0085, which is what a stray byte may be decoded as."""
 
 
 class RefusedError(Exception):
@@ -28,53 +38,72 @@ class RefusedError(Exception):
 class FileColumn:
     """A column that is loaded a batch at a time. Its decimal mark must hold for the whole file."""
 
-    def __init__(self, reader: Reader, name: str, nulls: list[str]) -> None:
+    def __init__(self, reader: Reader, name: str, nulls: list[str], notices: Notices) -> None:
         self.name = name
-        self._reader = reader
-        self._declared = [*nulls, *reader.nulls]
-        self._nulls = set(map(meaning, self._declared))
+        self._reader, self._declared, self._notices = reader, nulls, notices
+        self._nulls = set(map(meaning, nulls))
         self._marks = [".", ","]
         self._groups_thousands = False
         self._raw: Any = None
-        self._place: Callable[[int], str] = str
+        self._batch = RawBatch([], str)
+        self._coded: tuple[object, Any, Any] = None, None, None
 
-    def load(self, raw: Any, place: Callable[[int], str]) -> None:
-        """Take the next batch."""
-        self._raw, self._place = raw, place
+    def load(self, raw: Any, batch: RawBatch) -> None:
+        """Take this column's part of the next batch."""
+        self._batch = batch
         if pa.types.is_nested(raw.type):
-            raise self.error(0, f"it holds {raw.type}, not single values. Flatten it.")
+            advice = advice_for(self.name, raw.type)
+            raise self.error(0, f"it holds {raw.type}, not single values. {advice}")
         if isinstance(raw.type, pa.BaseExtensionType):  # Such as UUIDs.
-            self._raw = pa.array(_texts(raw), pa.string())
+            raw = pa.array(_texts(raw), pa.string())
         if pa.types.is_dictionary(raw.type):
-            self._raw = raw.dictionary_decode()
-        if pa.types.is_float16(self._raw.type) or pa.types.is_null(self._raw.type):
-            self._raw = self._raw.cast(pa.float32())
+            raw = _without_views(raw.dictionary).take(raw.indices)
+        self._raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else _without_views(raw)
 
     def error(self, row: Any, complaint: str) -> InputError:
         """Return the error for a row of this batch."""
-        place = self._place(int(row))
-        return InputError(f"{self._reader.name}, {place}, column {self.name!r}: {complaint}")
+        place = f"{self._reader.name}, {self._batch.place(int(row))}, column {self.name!r}"
+        return InputError(f"{place}: {complaint} {self._batch.diagnosis(int(row))}".rstrip())
+
+    def warn(self, topic: str, row: Any, complaint: str) -> None:
+        """Warn of a row of this batch, once for each topic and column name."""
+        if not self._notices.is_told((topic, self.name)):  # Finding a row's line takes time.
+            self._notices.once((topic, self.name), f"warning: {self.error(row, complaint)}")
 
     def codes(self, code_of: Callable[[str], int]) -> Array:
-        """Return a code for each row. `code_of` is called once for each distinct, non-null text."""
-        encoded = pc.dictionary_encode(self._raw, null_encoding="encode")
-        rows = _to_numpy(encoded.indices)
-        codes = np.full(len(encoded.dictionary), MISSING, np.int32)
-        for i, text in enumerate(_texts(encoded.dictionary)):
+        """Return a code for each row. `code_of` is called for each distinct, non-null text.
+
+        While it stays the same function, it is not asked again about the last batch's texts.
+        """
+        raw = self._raw.cast(pa.float32()) if pa.types.is_float16(self._raw.type) else self._raw
+        encoded = pc.dictionary_encode(raw, null_encoding="encode")
+        rows, distinct = _to_numpy(encoded.indices), encoded.dictionary
+        codes = np.full(len(distinct), MISSING, np.int32)
+        new = np.ones(len(distinct), bool)
+        unseen = distinct
+        last_function, last_values, last_codes = self._coded
+        if code_of == last_function and last_values.type == distinct.type:
+            positions = pc.index_in(distinct, last_values)
+            unseen, new = distinct.filter(positions.is_null()), _to_numpy(positions.is_null())
+            codes[~new] = last_codes[_to_numpy(positions)[~new]]
+        for i, text in zip(np.flatnonzero(new).tolist(), _texts(unseen), strict=True):
             if text and not (self._nulls and meaning(text) in self._nulls):
                 try:
                     codes[i] = code_of(text)
                 except RefusedError as refusal:
                     raise self.error(np.argmax(rows == i), f"{_shown(text)} {refusal}") from None
+        self._coded = code_of, distinct, codes
         return np.take(codes, rows)
 
-    def numbers(self) -> tuple[Array, Array]:
-        """Return the numbers, and which rows are missing."""
+    def numbers(self, ranked: bool) -> tuple[Array, Array]:
+        """Return the numbers, and which rows are missing. If `ranked`, rounding must tie none."""
         raw = self._raw
         if pa.types.is_boolean(raw.type):
             raw = raw.cast(pa.uint8())
         elif not (pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type)):
-            raw = self._parse(raw)
+            texts, raw = self._parse(raw)
+            if ranked and pa.types.is_floating(raw.type):
+                self._check_rounding(texts, raw)
         values = _to_numpy(raw)
         missing = np.isnan(values)
         if raw.null_count:
@@ -90,18 +119,43 @@ class FileColumn:
                     missing |= values == null
         return values, missing
 
-    def _parse(self, raw: Any) -> Any:
+    def _check_rounding(self, texts: Any, floats: Any) -> None:
+        """Refuse integers or typed decimals that became a tie. Other text stands for floats."""
+        decimals = pa.types.is_decimal(self._raw.type)
+        least = 0 if decimals else EXACT_IN_FLOAT64
+        if (pc.max(pc.abs(floats)).as_py() or 0) < least:
+            return
+        if (row := first_long_number(texts, integers_only=not decimals)) is None:
+            return
+        if tie := false_tie(texts, least):
+            raise self.error(
+                pc.index(texts, tie[1]).as_py(),
+                f"{_shown(tie[1])} would tie with {_shown(tie[0])}, since no 64-bit type holds "
+                "this column exactly. Round the column yourself, or save its ranks.",
+            )
+        # Its rival may be in another batch.
+        self.warn(
+            "rounded",
+            row,
+            f"{_shown(texts[row].as_py())} is read as float64, which may not hold it exactly. "
+            "Values that agree in their first 15 digits may count as tied.",
+        )
+
+    def _parse(self, raw: Any) -> tuple[Any, Any]:
+        """Return the numbers in a column of text: plainly spelled, and parsed."""
         if not self._reader.decimal_comma_likely and "." in self._marks:
             with contextlib.suppress(pa.ArrowException):
-                numbers = parse_plain(raw.cast(pa.string()))
-                if "," in self._marks and pc.any(pc.match_substring(raw, ".")).as_py():
+                texts = raw.cast(pa.string())
+                numbers = parse_plain(texts)
+                if "," in self._marks and pc.any(pc.match_substring(texts, ".")).as_py():
                     self._marks = ["."]
-                return numbers
+                return texts, numbers
         written = pc.utf8_trim_whitespace(_as_strings(raw))
         texts = pc.utf8_lower(written)
         words = pa.array([*MISSING_WORDS, *(null.strip().lower() for null in self._declared)])
         texts = pc.if_else(pc.is_in(texts, words), None, texts)
-        return parse_plain(plain_spelling(texts, self._decimal_mark(texts, written)))
+        texts = plain_spelling(texts, self._decimal_mark(texts, written))
+        return texts, parse_plain(texts)
 
     def _decimal_mark(self, texts: Any, written: Any) -> str:
         """Return the mark under which all texts are numbers, or refuse them."""
@@ -153,12 +207,21 @@ def _texts(raw: Any) -> list[str]:
         raw = pa.array(
             [None if v == "nan" else v for v in raw.cast(pa.string()).to_pylist()], pa.string()
         )
-    if pa.types.is_string(raw.type):
-        raw = raw.view(pa.binary())
+    if pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type):
+        raw = raw.cast(pa.large_binary())
     return [
-        "" if v is None or v != v else (decode(v) if isinstance(v, bytes) else spelled(v)).strip()
+        ""
+        if v is None or v != v
+        else (decode(v) if isinstance(v, bytes) else spelled(v)).strip(_PADDING)
         for v in raw.to_pylist()
     ]
+
+
+def _without_views(raw: Any) -> Any:
+    """Return text in a layout that all of Arrow's functions take. Polars writes views."""
+    if pa.types.is_string_view(raw.type):
+        return raw.cast(pa.large_string())
+    return raw.cast(pa.large_binary()) if pa.types.is_binary_view(raw.type) else raw
 
 
 def _as_strings(raw: Any) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._types import Array
-from fastroc.cli._exits import tell
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
+from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError
 from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 _USUAL_NULL = -999.25
@@ -36,13 +36,12 @@ class Meanings:
     """Turns columns into batches. It remembers the two classes, and the keys seen so far."""
 
     def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
-        self.groups: dict[tuple[str, ...], int] = {}
+        self.groups = Groups(len(request.by), max_groups)
         self._request, self._plan, self._max_groups = request, plan, max_groups
-        self._clusters: dict[str, int] = {}
+        self._clusters = Keys()
         self._classes: list[object] = (
             [1, 0] if request.positive is None else [meaning(request.positive)]
         )
-        self._warned: set[str] = set()
 
     def batch(self, columns: dict[str, FileColumn]) -> Batch:
         """Return the loaded rows of the columns."""
@@ -65,14 +64,13 @@ class Meanings:
             raise column.error(np.argmax(missing), complaint)
         return Values(values, missing)
 
-    def _numbers(self, column: FileColumn) -> Values:
-        values, missing = column.numbers()
-        if column.name not in self._warned and (odd := (values == _USUAL_NULL) & ~missing).any():
-            self._warned.add(column.name)
+    def _numbers(self, column: FileColumn, ranked: bool = True) -> Values:
+        values, missing = column.numbers(ranked)
+        if (odd := (values == _USUAL_NULL) & ~missing).any():
             advice = (
                 f"{_USUAL_NULL} counts as a number. If it is missing, pass --null {_USUAL_NULL}"
             )
-            tell(f"warning: {column.error(np.argmax(odd), advice)}")
+            column.warn("usual null", np.argmax(odd), advice)
         return self._allowed(column, values, missing)
 
     def _truth(
@@ -122,7 +120,7 @@ class Meanings:
         return text.lower() == "true"
 
     def _weights(self, column: FileColumn) -> Values:
-        weights, missing = column.numbers()
+        weights, missing = column.numbers(ranked=False)
         if (invalid := ((weights < 0) | np.isinf(weights)) & ~missing).any():
             row = np.argmax(invalid)
             raise column.error(
@@ -130,43 +128,24 @@ class Meanings:
             )
         return self._allowed(column, weights, missing)
 
-    def _keys(self, column: FileColumn, seen: dict[str, int], limit: float = np.inf) -> Values:
-        def code_of(text: str) -> int:
-            if len(seen) >= limit and text not in seen:
-                raise self._too_many_groups()
-            return seen.setdefault(text, len(seen))
-
-        codes = column.codes(code_of)
+    def _keys(self, column: FileColumn, keys: Keys) -> Values:
+        codes = column.codes(keys.number_of)
         return self._allowed(column, codes, codes == MISSING)
 
     def _group(self, columns: list[FileColumn]) -> Values:
         """Return a number for each row's combination of keys."""
-        keys: list[tuple[str, ...]] = [()]
-        codes: Array = np.zeros(1, np.int64)
-        missing: Array = np.zeros(1, bool)
-        for column in columns:
-            seen: dict[str, int] = {}
-            own = self._keys(column, seen, self._max_groups)
-            texts, missing = list(seen), missing | own.missing
-            pairs = np.where(missing, MISSING, codes * len(texts) + own.values)
-            distinct = np.unique(pairs[~missing])
-            if len(distinct) > self._max_groups:
-                raise self._too_many_groups()
-            keys = [(*keys[p // len(texts)], texts[p % len(texts)]) for p in distinct.tolist()]
-            codes = np.searchsorted(distinct, pairs)
-        numbers = [self.groups.setdefault(key, len(self.groups)) for key in keys]
-        if len(self.groups) > self._max_groups:
-            raise self._too_many_groups()
-        return Values(np.where(missing, MISSING, np.array([*numbers, MISSING])[codes]), missing)
-
-    def _too_many_groups(self) -> InputError:
-        return InputError(
-            f"--by {' --by '.join(self._request.by)} makes more groups than the limit of "
-            f"{self._max_groups:,}. Choose a coarser column, or call fastroc.auc_by_group."
-        )
+        try:
+            keys = list(map(self._keys, columns, self.groups.keys))
+            missing = np.logical_or.reduce([own.missing for own in keys])
+            return Values(self.groups.combine([own.values for own in keys], missing), missing)
+        except TooManyKeysError:
+            raise InputError(
+                f"--by {' --by '.join(self._request.by)} makes more groups than the limit of "
+                f"{self._max_groups:,}. Choose a coarser column, or call fastroc.auc_by_group."
+            ) from None
 
     def _cluster(self, column: FileColumn, width: float | None) -> Values:
         if width is None:
             return self._keys(column, self._clusters)
-        positions, missing = self._numbers(column)
+        positions, missing = self._numbers(column, ranked=False)
         return Values(np.floor(positions.astype(np.float64) / width), missing)

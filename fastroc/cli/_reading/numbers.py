@@ -1,8 +1,10 @@
 """Columns of numbers as people write them: with either decimal mark, and thousands grouped."""
 
 import contextlib
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +22,8 @@ def _pattern(decimal: str, grouping: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """The lower-case text of a number, for each decimal mark."""
+_LONG = r"^[-+0.]*[1-9](?:\.?\d){14,}\.?[1-9]"
+"""A number with more than the 15 significant digits that float64 is sure to tell apart."""
 
 
 def are_numbers(texts: Any, mark: str) -> Any:
@@ -43,3 +47,25 @@ def parse_plain(texts: Any) -> Any:
             with contextlib.suppress(pa.ArrowInvalid):
                 return texts.cast(integer_type)
     return numbers
+
+
+def first_long_number(texts: Any, integers_only: bool) -> int | None:
+    """Return the first row whose plainly spelled number may tie with another as a float."""
+    pattern = _LONG + r"\d*$" if integers_only else _LONG
+    if integers_only:
+        texts = pc.if_else(pc.match_substring(texts, "."), None, texts)
+    row: int = pc.index(pc.match_substring_regex(texts, pattern), True).as_py()
+    return None if row < 0 else row
+
+
+def false_tie(texts: Any, least: float) -> tuple[str, str] | None:
+    """Return two different numbers, of at least this magnitude, that are equal as floats."""
+    distinct = pc.unique(texts.drop_null())
+    floats = np.asarray(distinct.cast(pa.float64()))
+    order = np.argsort(floats)
+    floats = floats[order]
+    for i in np.flatnonzero((floats[1:] == floats[:-1]) & (np.abs(floats[1:]) >= least)):
+        first, second = (distinct[int(position)].as_py() for position in order[i : i + 2])
+        if Decimal(first) != Decimal(second):
+            return first, second
+    return None

@@ -2,19 +2,40 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
+from fastroc.cli._reading.lakes import without_table_logs
 
 STDIN = "-"
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
-TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".parq", ".pq", *_JSON_LINES, ".las")
-SUMMARIES = (".fastroc",)
+_COMPRESSIONS = ".gz", ".zst", ".zstd", ".bz2"
+_OTHER_COMPRESSIONS = (
+    ".xz",
+    ".lzma",
+    ".lz4",
+    ".lzo",
+    ".snappy",
+    ".sz",
+    ".deflate",
+    ".zz",
+    ".br",
+    ".z",
+    ".zip",
+    ".7z",
+)
+_PART = re.compile(r"part-.*|part[._]\d+|\d+\.part|\d{6}_\d+(?:_copy_\d+)?")
+"""How Spark, Hadoop, Dask and Hive name the files of one table."""
+_BESIDE_PARTS = ".crc", ".md5", ".sha1", ".sha256", ".bak", ".old", ".orig", ".tmp", ".log", "~"
+"""Checksums and copies, which begin with a part's name."""
+_ASIDE = ".", "_", "~$"
+"""How the names of hidden files, Spark's markers and Excel's locks begin."""
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -25,38 +46,75 @@ class Source(NamedTuple):
     constants: dict[str, str]
 
 
-def find_files(patterns: list[str], suffixes: tuple[str, ...]) -> list[str]:
-    """Return each file once. Within a folder, only those with one of the suffixes count."""
+class Kind(NamedTuple):
+    """Which of a folder's files to read."""
+
+    suffixes: tuple[str, ...]
+    has_parts: bool
+
+    def includes(self, name: str) -> bool:
+        """Tell whether a lower-case name, less any suffix of compression, is of this kind."""
+        is_part = self.has_parts and _PART.fullmatch(name) and not name.endswith(_BESIDE_PARTS)
+        return bool(is_part) or name.endswith(self.suffixes)
+
+
+_DELIMITED = ".csv", ".tsv", ".tab", ".txt"
+_COLUMNAR = ".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feather", ".ipc"
+TABLES = Kind((*_DELIMITED, *_COLUMNAR, ".jsonl", ".ndjson", ".json", ".las"), has_parts=True)
+SUMMARIES = Kind((".fastroc",), has_parts=False)
+
+
+def find_files(patterns: list[str], kind: Kind) -> list[str]:
+    """Return each file once. Within a folder, only those of the kind count."""
     files: dict[str, str] = {}
     for pattern in patterns:
-        literal = pattern == STDIN or os.path.lexists(pattern)
-        paths = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))
-        paths = [path for path in paths if literal or not _is_aside(Path(path))]
-        found = [file for path in paths for file in _within(path, suffixes)]
+        paths = [pattern] if pattern == STDIN or os.path.lexists(pattern) else _matches(pattern)
+        found = [file for path in paths for file in _within(path, kind)]
         if not found:
-            what = f"holds no file ending in {', '.join(suffixes)}" if paths else "matches no file"
+            endings = ", ".join(kind.suffixes)
+            what = f"holds no file ending in {endings}" if paths else "matches no file"
             raise InputError(f"{pattern} {what}. Check the path.")
         for file in found:
             files.setdefault(os.path.realpath(file), file)
     return list(files.values())
 
 
-def _is_aside(path: Path) -> bool:
-    """Tell hidden files, Spark's markers and Excel's locks from data."""
-    return path.name.startswith((".", "_", "~$")) and "=" not in path.name
+def _matches(pattern: str) -> list[str]:
+    """Return what a glob matches, without what a wildcard found among names that are set aside."""
+    *folders, last = Path(pattern).parts or [""]
+    spelled_out = [part for part in folders if part.startswith(_ASIDE)]
+    if last.startswith(_ASIDE) and glob.escape(last) == last:
+        spelled_out.append(last)
+
+    def is_meant(path: str) -> bool:
+        aside = list(filter(_is_aside, Path(path).parts))
+        unused = iter(spelled_out)  # Each part of the pattern accounts for one name, in order.
+        return all(any(fnmatch(name, part) for part in unused) for name in aside)
+
+    return sorted(filter(is_meant, glob.glob(pattern, recursive=True)))
 
 
-def _within(path: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+def _is_aside(name: str) -> bool:
+    return name.startswith(_ASIDE) and "=" not in name  # With "=", it is a Hive partition.
+
+
+def _within(path: str, kind: Kind) -> Iterator[str]:
     if path == STDIN or not os.path.isdir(path):
         yield path
         return
     for entry in sorted(Path(path).iterdir()):
-        if _is_aside(entry):
+        if _is_aside(entry.name):
             continue
+        stem, suffix = entry.stem.lower(), entry.suffix.lower()
         if entry.is_dir():
             if not Path(path).resolve().is_relative_to(entry.resolve()):
-                yield from _within(str(entry), suffixes)
-        elif entry.name.lower().removesuffix(".gz").endswith(suffixes):
+                yield from _within(str(entry), kind)
+        elif suffix in _OTHER_COMPRESSIONS and kind.includes(stem):
+            raise InputError(
+                f"{entry} is compressed as {suffix}, which cannot be read, and the result would "
+                "lack its rows. Decompress it, or move it out of the folder."
+            )
+        elif kind.includes(stem if suffix in _COMPRESSIONS else stem + suffix):
             yield str(entry)
         else:
             tell(f"warning: {entry} is skipped because of its suffix. To read it, name it.")
@@ -65,9 +123,10 @@ def _within(path: str, suffixes: tuple[str, ...]) -> Iterator[str]:
 def find_sources(patterns: list[str]) -> list[Source]:
     """Return the tables, each with its Hive partitions and its name as ``file``."""
     paths = find_files(patterns, TABLES)
-    # JSON Lines has no header, so a shard without rows has no bytes either.
-    paths = [p for p in paths if not p.endswith(_JSON_LINES) or os.path.getsize(p)] or paths
-    names = Counter(map(os.path.basename, paths))
+    # One file that is named outright is wanted for itself, whatever table it belongs to.
+    if len(paths) > 1 or paths != patterns:
+        paths = without_table_logs(paths)
+    names = Counter(os.path.basename(p) for p in paths if not _has_no_bytes(p))
     sources = []
     for path in paths:
         name = os.path.basename(path)
@@ -78,6 +137,10 @@ def find_sources(patterns: list[str]) -> list[Source]:
                 constants[unquote(key)] = "" if value == _HIVE_NULL else unquote(value)
         sources.append(Source(path, constants))
     return sources
+
+
+def _has_no_bytes(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.getsize(path)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str]) -> None:

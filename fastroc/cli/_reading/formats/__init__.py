@@ -1,75 +1,67 @@
-"""Files of any supported format, as batches of Arrow columns."""
+"""Files of any supported format, as batches of Arrow columns. The content decides the format."""
 
 import contextlib
-import gzip
-import io
 import re
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow as pa
 
 from fastroc._errors import InputError
+from fastroc.cli._reading.formats.columnar import ArrowReader, ParquetReader
 from fastroc.cli._reading.formats.delimited import DelimitedReader
 from fastroc.cli._reading.formats.jsonl import JsonLinesReader
 from fastroc.cli._reading.formats.las import LasReader
-from fastroc.cli._reading.formats.parquet import ParquetReader
-from fastroc.cli._reading.formats.reader import Reader
+from fastroc.cli._reading.formats.reader import Guidance, Reader
+from fastroc.cli._reading.formats.streams import Stream, open_stream
 from fastroc.cli._reading.formats.text import Text
 
-_HEAD_BYTES = 1024
 _REFUSED = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save the sheet as CSV",
     rb"LASF": "a lidar point cloud, not a well log. Export its columns as CSV",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "not compressed with gzip. Decompress it first",
+    rb"\xfd7zXZ|\x04\x22\x4d\x18|\x89LZO|\x82SNAPPY|\xff\x06\0\0sNaPpY|7z\xbc\xaf": (
+        "compressed with something other than gzip, zstd or bzip2. Decompress it first"
+    ),
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY": "compressed twice. Decompress it first",
+    rb"\x93NUMPY": "a NumPy .npy array. Save it as CSV or Parquet, or call fastroc from Python",
+    rb"(?s)ORC.*\0": "an ORC file. Convert it to Parquet",
+    rb"Obj\x01": "an Avro file. Convert it to Parquet",
+    rb"FEA1.*\0": "a Feather file of version 1. Save it as version 2, or as Parquet",
     rb"\x89FASTROC": "a saved summary. Read it with fastroc merge",
 }
 
 
 @contextlib.contextmanager
-def open_table(name: str, file: BinaryIO, hints: list[str]) -> Iterator[Reader]:
-    """Yield the reader for a file's content. `hints` are names that its header may hold."""
+def open_table(name: str, file: BinaryIO, guidance: Guidance) -> Iterator[Reader | None]:
+    """Yield the reader for a file, or None if the file is empty."""
     try:
-        yield _reader(name, file, hints)
-    except (EOFError, zlib.error, gzip.BadGzipFile, pa.ArrowException, OSError) as error:
+        with open_stream(name, file) as stream:
+            yield _reader(name, stream, guidance)
+    except (EOFError, zlib.error, pa.ArrowException, OSError) as error:
         if isinstance(error, MemoryError):
             raise
         raise InputError(f"{name} is truncated or damaged: {error}") from error
 
 
-def _reader(name: str, file: Any, hints: list[str]) -> Reader:
-    head = file.read(_HEAD_BYTES)
-    if head.startswith(b"PAR1"):
-        direct = file.seekable() and not isinstance(file, gzip.GzipFile)
-        return ParquetReader(name, file if direct else io.BytesIO(head + file.read()))
-    whole = io.BufferedReader(_Rewound(head, file))
-    if head.startswith(b"\x1f\x8b") and not isinstance(file, gzip.GzipFile):
-        return _reader(name, gzip.GzipFile(fileobj=whole), hints)
+def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
+    if stream.head.startswith(b"PAR1"):
+        reader = ParquetReader(name, stream.seekable())
+        return reader if reader.fields else None
+    if stream.head.startswith(b"ARROW1\0"):
+        return ArrowReader(name, pa.ipc.open_file(stream.seekable()))
+    if stream.head.startswith(b"\xff\xff\xff\xff"):
+        return ArrowReader(name, pa.ipc.open_stream(stream.content))
     for signature, advice in _REFUSED.items():
-        if re.match(signature, head):
+        if re.match(signature, stream.head):
             raise InputError(f"{name} is {advice}.")
-    text = Text(name, whole, head)
+    text = Text(name, stream.content, stream.head)
     start = text.first.data
-    if not start.strip():
-        raise InputError(f"{name} is empty. It needs at least a header.")
+    # pandas writes a frame without columns as a pair of quotes.
+    if start.strip() in (b"", b'""') and not any(chunk.data.strip() for chunk in text.rest()):
+        return None
     if re.match(rb"\s*+(?:#[^\n]*+\s*+)*+~[A-Za-z]", start):
         return LasReader(text)
-    if re.match(rb"\s*\[\s*\{", start):
-        raise InputError(f"{name} is one JSON array. Save it as JSON Lines: an object to a line.")
-    if re.match(rb'\s*+(?:.*+\n){0,2}[ \t]*\{\s*["}]', start):
+    if re.match(rb'\s*+(?:\[\s*+[\[{]|(?:.*+\n){0,2}[ \t]*\{\s*["}])', start):
         return JsonLinesReader(text)
-    return DelimitedReader(text, hints)
-
-
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe cannot seek."""
-
-    def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or int(self._rest.readinto(buffer))
+    return DelimitedReader(text, guidance)

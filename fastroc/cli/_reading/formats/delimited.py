@@ -9,164 +9,157 @@ import csv
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from fastroc.cli._reading.formats.reader import RawBatch, Reader, folded, from_records
-from fastroc.cli._reading.formats.text import MAX_LINE, Chunk, Text, decode
+from fastroc.cli._reading.formats.header import Header, decoded
+from fastroc.cli._reading.formats.quoting import Quotes
+from fastroc.cli._reading.formats.reader import (
+    Guidance,
+    RawBatch,
+    Reader,
+    Steps,
+    flat_fields,
+    from_records,
+)
+from fastroc.cli._reading.formats.repeats import RepeatedHeaders
+from fastroc.cli._reading.formats.text import MAX_LINE, Chunk, Text
 
-MAX_TITLE_LINES = 1000
-_SETTLING_LINES = 20
-"""The search for a better header ends so many lines after a good one."""
-_SEPARATORS = ",;\t| "
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
+_TOTALS = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum)\b.{0,20}")
+_TOTALS_ROW = "The row looks like a totals row. If it is one, remove it."
+_SPACE, _QUOTE, _LINE_FEED = b' "\n'
 
 
 class DelimitedReader(Reader):
-    """A table whose header is the first line that has the most of the wanted names."""
+    """A table with a header, and one separator between its fields."""
 
-    def __init__(self, text: Text, hints: list[str]) -> None:
+    def __init__(self, text: Text, guidance: Guidance) -> None:
         csv.field_size_limit(4 * MAX_LINE)
-        self.name, self._text = text.name, text
-        lines = [line for _, line in itertools.islice(text.first.lines(), MAX_TITLE_LINES)]
-        wanted = set(map(folded, hints))
-        row, self._separator = _find_header(lines, wanted)
-        self.decimal_comma_likely = self._separator == ";"
-        from_header = _rows(lines[row:], self._separator)
-        self.header = _names(next(from_header))
-        self._start = sum(map(len, lines[: row + from_header.line_num]))
-        needed = [i for i, name in enumerate(self.header) if folded(name) in wanted]
-        for number, line in enumerate(lines[:row], 1):
-            fields = next(_rows([line], self._separator))
-            fits = needed and len(fields) == len(self.header)
-            if fits and all(_NUMBER.fullmatch(fields[i].strip()) for i in needed):
-                complaint = (
-                    f"it holds data, above the header on line {row + 1}. Move the header up."
-                )
-                raise text.error(number, complaint)
+        self.name, self._text, self._guidance = text.name, text, guidance
+        self._header = header = Header(text, guidance)
+        self.fields, self.diagnosis = flat_fields(header.names), header.diagnosis()
+        self.decimal_comma_likely = header.separator == ";"
+        self._separator = header.separator.encode()
+        self._required = max((i + 1 for i, name in enumerate(header.names) if name), default=0)
 
-    def read(self, indices: list[int]) -> Iterator[RawBatch]:
-        blank_rows = re.compile(
-            rb'\n(?:[ \t\xa0\x1a%s]|\xc2\xa0|"")++(?=\n)' % self._separator.encode()
-        )
-        for chunk in self._whole_records():
-            chunk = Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)
-            if batch := self._read_quickly(chunk, indices):
-                yield batch
-            else:
-                yield from_records(list(self._checked_rows(chunk, indices)), len(indices))
+    def read(self, wanted: list[Steps]) -> Iterator[RawBatch]:
+        text, header, positions = self._text, self._header, [int(steps[0]) for steps in wanted]
+        widths = self._required, len(header.names)
+        quotes = Quotes(text, self._separator, widths, self._guidance.quoting)
+        repeats = RepeatedHeaders(text, header, quotes, self._guidance.notices)
+        blank_rows = re.compile(rb'\n(?:[ \t\xa0\x1a%s]|\xc2\xa0|"")++(?=\n)' % self._separator)
+        chunks = itertools.chain([text.first.after(header.size)], text.rest())
+        chunk = Chunk(b"", 0)
+        for chunk in quotes.standardized(chunks):
+            # With a line feed in front, the patterns can find the first line like any other.
+            chunk = repeats.blanked(
+                Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)
+            )
+            batch = self._read_quickly(chunk, positions) or from_records(
+                list(self._checked_rows(chunk, positions)), len(positions)
+            )
+            yield batch._replace(diagnosis=functools.partial(self._diagnose, chunk))
+        self._warn_of_totals(chunk)
 
-    def _read_quickly(self, chunk: Chunk, indices: list[int]) -> RawBatch | None:
-        names = [str(i) for i in range(len(self.header))]
-        chosen = [names[i] for i in indices]
-        separator, quoted = self._separator.encode(), b'"' in chunk.data
+    def _read_quickly(self, chunk: Chunk, positions: list[int]) -> RawBatch | None:
+        names = [str(i) for i in range(len(self.fields))]
+        chosen = [names[i] for i in positions]
+        separator, quoted = self._separator, self._header.quoted and b'"' in chunk.data
+        data = _single_spaced(chunk.data, quoted) if separator == b" " else chunk.data
         # Arrow takes padding as part of a field, and so a quote after it as no quote.
-        if separator == b" " or (quoted and re.search(rb'[\n%s] +"' % separator, chunk.data)):
+        if not data or (
+            quoted and separator != b" " and re.search(rb'[\n%s] +"' % separator, data)
+        ):
             return None
         for trailing in [None] if quoted else [None, separator + b"\n"]:
             with contextlib.suppress(pa.ArrowInvalid):
                 table = arrow_csv.read_csv(
-                    pa.BufferReader(
-                        chunk.data.replace(trailing, b"\n") if trailing else chunk.data
-                    ),
+                    pa.BufferReader(data.replace(trailing, b"\n") if trailing else data),
                     arrow_csv.ReadOptions(column_names=names),
-                    arrow_csv.ParseOptions(delimiter=self._separator, newlines_in_values=quoted),
+                    arrow_csv.ParseOptions(
+                        delimiter=self._header.separator,
+                        quote_char=quoted and '"',
+                        newlines_in_values=quoted,
+                    ),
                     arrow_csv.ConvertOptions(
                         column_types=dict.fromkeys(chosen, pa.binary()), include_columns=chosen
                     ),
                 )
                 columns = [column.combine_chunks() for column in table.columns]
-                return RawBatch(columns, functools.partial(self._place, chunk))
+                return RawBatch(columns, lambda row: f"line {self._record(chunk, row)[0]}")
         return None
-
-    def _place(self, chunk: Chunk, row: int) -> str:
-        return f"line {next(itertools.islice(self._records(chunk), row, None))[0]}"
 
     def _records(self, chunk: Chunk) -> Iterator[tuple[int, list[str]]]:
         """Yield each row with the line where it starts."""
-        rows = _rows((line for _, line in chunk.lines()), self._separator)
+        rows = self._header.rows(line for _, line in chunk.lines())
         line = chunk.line
         for fields in rows:
             if fields:
                 yield line, fields
             line = chunk.line + rows.line_num
 
-    def _checked_rows(self, chunk: Chunk, indices: list[int]) -> Iterator[tuple[int, list[bytes]]]:
-        named = max((i + 1 for i, name in enumerate(self.header) if name), default=0)
+    def _record(self, chunk: Chunk, row: int) -> tuple[int, list[str]]:
+        return next(itertools.islice(self._records(chunk), row, None))
+
+    def _checked_rows(
+        self, chunk: Chunk, positions: list[int]
+    ) -> Iterator[tuple[int, list[bytes]]]:
+        names = self._header.names
         for line, fields in self._records(chunk):
-            if len(fields) < named:
-                raise self._text.error(
-                    line,
-                    f"the row ends before column {self.header[len(fields)]!r}, with {len(fields)} "
-                    f"of the header's {named} fields. Complete it or remove it.",
+            if len(fields) < self._required:
+                complaint = (
+                    f"the row ends before column {names[len(fields)]!r}, with {len(fields)} of "
+                    f"the header's {self._required} fields. Complete it or remove it."
                 )
-            if any(field.strip() for field in fields[len(self.header) :]):
-                raise self._text.error(
-                    line,
-                    f"the row goes on after the last column, {self.header[-1]!r}. "
-                    f"Put quotes around a value that holds {self._separator!r}.",
+            elif any(field.strip() for field in fields[len(names) :]):
+                complaint = (
+                    f"the row goes on after the last column, {names[-1]!r}. "
+                    f"Put quotes around a value that holds {self._header.separator!r}."
                 )
-            yield line, [fields[i].encode("latin-1") for i in indices]
+            else:
+                yield line, [fields[i].encode("latin-1") for i in positions]
+                continue
+            raise self._text.error(line, f"{complaint} {_diagnosis(fields)}".rstrip())
 
-    def _whole_records(self) -> Iterator[Chunk]:
-        """Yield chunks that end outside quotes. Refuse a quote that would swallow rows."""
-        closed = _closed_rows(self._separator)
-        unfinished = Chunk(b"", 0)
-        for chunk in itertools.chain([self._text.first.after(self._start)], self._text.rest()):
-            if unfinished.data:
-                chunk = Chunk(unfinished.data + chunk.data, unfinished.line)
-            match = closed.match(chunk.data) if b'"' in chunk.data else None
-            end = match.end() if match else len(chunk.data)
-            yield Chunk(chunk.data[:end], chunk.line)
-            unfinished = chunk.after(end) if end < len(chunk.data) else Chunk(b"", 0)
-            if len(unfinished.data) > MAX_LINE:
-                break
-        if unfinished.data:
-            complaint = (
-                "a quote opens here and is not closed at the end of a field. Close or remove it."
-            )
-            raise self._text.error(unfinished.line, complaint)
+    def _diagnose(self, chunk: Chunk, row: int) -> str:
+        return _diagnosis(self._record(chunk, row)[1])
+
+    def _warn_of_totals(self, last: Chunk) -> None:
+        """Warn if the last row was counted although it alone is called something like Total."""
+        data = last.data.rstrip()
+        start = data.rfind(b"\n") + 1
+        word = next(filter(None, next(self._header.rows([data[start:]]), [])), "")
+        if _diagnosis([word]) and data.count(word.encode("latin-1")) == 1:
+            warning = self._text.error(last.line_at(start), f"it is counted. {_TOTALS_ROW}")
+            self._guidance.notices.once("totals", f"warning: {warning}")
 
 
-def _closed_rows(separator: str) -> re.Pattern[bytes]:
-    """Return the pattern of rows whose quotes are all closed."""
-    separator = re.escape(separator)
-    plain = rf'(?! *")[^{separator}\n]*+'
-    quoted_on_one_line = rf' *+"(?:[^"\n]++|"")*+"[^{separator}\n]*+'
-    quoted_over_lines = r' *+"(?:[^"]++|"")*+" *'
-    field = f"(?:{plain}|{quoted_on_one_line}|{quoted_over_lines})"
-    return re.compile(rf"(?:{field}(?:{separator}{field})*+\n)*+".encode())
+def _diagnosis(fields: list[str]) -> str:
+    first = next(filter(None, decoded(fields)), "")
+    return _TOTALS_ROW if _TOTALS.fullmatch(first) else ""
 
 
-def _rows(lines: Iterable[bytes], separator: str) -> Any:
-    """Return a CSV reader in whose fields each character stands for a byte."""
-    texts = (line.decode("latin-1") for line in lines)
-    if separator == " ":  # numpy.savetxt puts the mark before a header.
-        texts = (text.strip(" \n").removeprefix("# ") + "\n" for text in texts)
-    return csv.reader(texts, delimiter=separator, skipinitialspace=True)
+def _single_spaced(data: bytes, quoted: bool) -> bytes | None:
+    """Return lines with one space between fields and none around them, as Arrow needs them.
 
-
-def _names(fields: list[str]) -> list[str]:
-    return [decode(field.encode("latin-1")).strip() for field in fields]
-
-
-def _find_header(lines: list[bytes], wanted: set[str]) -> tuple[int, str]:
-    """Return the index of the header's first line, and the separator."""
-    best: tuple[tuple[int, bool], int, str] = (-1, False), 0, ","
-    for row, line in enumerate(lines):
-        for separator in _SEPARATORS if line.strip(b" \t\n,;|") else "":
-            rows = filter(None, _rows(lines[row : row + _SETTLING_LINES], separator))
-            fields, *below = list(itertools.islice(rows, 4)) or [[]]
-            alike = [len(other) == len(fields) for other in below]
-            fits = len(fields) > 1 and (any(alike) or not below)
-            # A title in prose can name the columns too, but the rows below do not fit it.
-            names = _names(fields) if fits or separator != " " else []
-            merit = len(wanted.intersection(map(folded, names))), fits
-            if merit > best[0]:
-                best = merit, row, separator
-        if best[0] >= (2, True) and row > best[1] + _SETTLING_LINES:
-            break
-    return best[1:]
+    None means that a quote stands inside a field, so that counting quotes cannot find the fields.
+    """
+    codes = np.frombuffer(data, np.uint8)
+    spaces = codes == _SPACE
+    gaps = spaces | (codes == _LINE_FEED)
+    if not (gaps[1:] & gaps[:-1] & (spaces[1:] | spaces[:-1])).any():
+        return data
+    if quoted:
+        quotes = codes == _QUOTE
+        inside = np.logical_xor.accumulate(quotes)
+        if (quotes[1:] & inside[1:] & ~gaps[:-1] & ~quotes[:-1]).any():
+            return None
+        spaces &= ~inside
+    # A space goes if it follows a gap, and then if it ends a line.
+    kept = np.append(True, ~(spaces[1:] & gaps[:-1]))
+    codes, spaces = codes[kept], spaces[kept]
+    trailing = spaces[:-1] & (codes[1:] == _LINE_FEED)
+    return bytes((codes[np.append(~trailing, True)] if trailing.any() else codes).data)

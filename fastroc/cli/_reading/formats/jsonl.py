@@ -6,16 +6,39 @@ Arrow parses a chunk whose values keep the types of its first row. Any other is 
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from fastroc.cli._reading.formats.reader import RawBatch, Reader, from_records, spelled
+from fastroc._errors import InputError
+from fastroc._inputs.containers import EXACT_IN_FLOAT64
+from fastroc.cli._reading.formats.nested import (
+    DENSE,
+    SPARK_VECTOR,
+    SPARSE,
+    ShortListError,
+    descend,
+    name_of,
+)
+from fastroc.cli._reading.formats.reader import (
+    ANY_INDEX,
+    Field,
+    RawBatch,
+    Reader,
+    Steps,
+    from_records,
+    spelled,
+)
 from fastroc.cli._reading.formats.text import Chunk, Text, decode
 
 _ARROW_TYPES = {bool: pa.bool_(), float: pa.float64(), str: pa.string()}
+_MAX_DEPTH = 32
+"""Values nested deeper than this cannot be named."""
+_DOCUMENT = "Save it as JSON Lines: an object to a line, each holding one row."
 
 
 class JsonLinesReader(Reader):
@@ -23,35 +46,46 @@ class JsonLinesReader(Reader):
 
     def __init__(self, text: Text) -> None:
         self.name, self._text = text.name, text
-        keys = (key for _, record in self._records(text.first) for key in record)
-        self.header = list(dict.fromkeys(keys))
+        if re.match(rb"\s*+(?:\[|\{(?:.*[\[{,:])?[ \t]*\n)", text.first.data):
+            raise InputError(f"{self.name} is one JSON document. {_DOCUMENT}")
+        found: dict[Steps, None] = {}
+        count = 0
+        for _, record in self._records(text.first):
+            _gather_steps(record, (), found)
+            count += 1
+        self.fields = [Field(decode(_bytes_of(name_of(steps))), steps) for steps in found]
+        if count == 1 and any(len(steps) > 1 for steps in found):
+            self.diagnosis = f"It seems to be one JSON document. {_DOCUMENT}"
 
-    def read(self, indices: list[int]) -> Iterator[RawBatch]:
-        names = [self.header[i] for i in indices]
+    def read(self, wanted: list[Steps]) -> Iterator[RawBatch]:
         for chunk in itertools.chain([self._text.first], self._text.rest()):
-            yield self._read_quickly(chunk, names) or from_records(
+            yield self._read_quickly(chunk, wanted) or from_records(
                 [
-                    (line, [self._as_text(line, name, record.get(name)) for name in names])
+                    (line, [self._as_text(line, record, steps) for steps in wanted])
                     for line, record in self._records(chunk)
                 ],
-                len(names),
+                len(wanted),
             )
 
-    def _read_quickly(self, chunk: Chunk, names: list[str]) -> RawBatch | None:
+    def _read_quickly(self, chunk: Chunk, wanted: list[Steps]) -> RawBatch | None:
         _, first = next(self._records(chunk), (0, {}))
+        keys = dict.fromkeys(str(steps[0]) for steps in wanted)
+        misfits = LookupError, UnicodeError, RecursionError, ShortListError, pa.ArrowException
         for integer_type in (pa.int64(), pa.float64()):  # A first score may be a plain 0.
-            types = {**_ARROW_TYPES, int: integer_type}
-            with contextlib.suppress(KeyError, UnicodeError, pa.ArrowInvalid):
-                schema = pa.schema([(name, types[type(first[name])]) for name in names])
+            with contextlib.suppress(*misfits):
+                if any(isinstance(_value_at(first, steps), list | dict | None) for steps in wanted):
+                    break
+                schema = pa.schema([(key, _arrow_type(first[key], integer_type)) for key in keys])
                 options = arrow_json.ParseOptions(
                     explicit_schema=schema, unexpected_field_behavior="ignore"
                 )
                 table = arrow_json.read_json(pa.BufferReader(chunk.data), parse_options=options)
-                # Otherwise some line is blank or is not one object, and rows are not lines.
-                if table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
-                    columns = [table.column(name).combine_chunks() for name in names]
-                    return RawBatch(columns, lambda row: f"line {chunk.line + row}")
-                break
+                if not table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
+                    break  # Some line is blank or is not one object, so rows are not lines.
+                columns = [descend(table[key].combine_chunks(), (*rest,)) for key, *rest in wanted]
+                if any(map(_may_hold_rounded_integers, columns)):
+                    break
+                return RawBatch(columns, lambda row: f"line {chunk.line + row}")
         return None
 
     def _records(self, chunk: Chunk) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -59,7 +93,8 @@ class JsonLinesReader(Reader):
             if line.isspace():
                 continue
             try:
-                record = json.loads(decode(line).lstrip("\ufeff"))
+                # Bytes that are not UTF-8 are carried along, for each value to be decoded alone.
+                record = json.loads(line.decode(errors="surrogateescape").lstrip("\ufeff"))
             except (ValueError, RecursionError) as error:
                 cause = (
                     f"{error.msg} at character {error.pos + 1}"
@@ -71,7 +106,89 @@ class JsonLinesReader(Reader):
                 raise self._text.error(number, "it is not a JSON object. Put one on each line.")
             yield number, record
 
-    def _as_text(self, line: int, name: str, value: Any) -> bytes | None:
+    def _as_text(self, line: int, record: dict[str, Any], steps: Steps) -> bytes | None:
+        try:
+            value = _value_at(record, steps)
+        except (ShortListError, LookupError) as error:
+            raise self._text.error(line, f"in column {name_of(steps)!r}, {error}") from None
         if isinstance(value, list | dict):
-            raise self._text.error(line, f"column {name!r} holds several values. Flatten it.")
-        return None if value is None else spelled(value).encode(errors="backslashreplace")
+            inner = 1 if isinstance(value, list) or _is_vector(value) else next(iter(value), "key")
+            advice = self.diagnosis or f"Name one, as in {name_of((*steps, inner))!r}."
+            complaint = f"column {name_of(steps)!r} holds several values. {advice}"
+            raise self._text.error(line, complaint)
+        return None if value is None or value != value else _bytes_of(spelled(value))
+
+
+def _gather_steps(value: Any, steps: Steps, found: dict[Steps, None]) -> None:
+    """Add to `found` the steps to everything inside an object or a list."""
+    inside: Any
+    if isinstance(value, dict):
+        inside = [(ANY_INDEX, 0), *value.items()] if steps and _is_vector(value) else value.items()
+    else:
+        inside = zip(itertools.repeat(ANY_INDEX), value)
+    for step, item in inside:
+        found[(*steps, step)] = None
+        if isinstance(item, list | dict) and len(steps) < _MAX_DEPTH:
+            _gather_steps(item, (*steps, step), found)
+
+
+def _value_at(value: Any, steps: Steps) -> Any:
+    """Return what some steps lead to in one record, as `descend` does for a column."""
+    for step in steps:
+        if isinstance(step, str) and isinstance(value, dict):
+            value = value.get(step)
+        elif value is None:
+            break
+        elif isinstance(step, int) and (isinstance(value, list) or _is_vector(value)):
+            value = _element(value, step)
+        else:
+            expected = "an object" if isinstance(step, str) else "a list"
+            raise LookupError(f"{spelled(value)[:60]!r} stands where other lines have {expected}.")
+    return value
+
+
+def _element(value: Any, index: int) -> Any:
+    values = value if isinstance(value, list) else value["values"]
+    sparse = isinstance(value, dict) and value["type"] == SPARSE
+    if not (length := value["size"] if sparse else len(values)):
+        return None
+    if index >= length:
+        raise ShortListError(index, length)
+    if not sparse:
+        return values[index]
+    return values[value["indices"].index(index)] if index in value["indices"] else 0.0
+
+
+def _is_vector(value: Any) -> bool:
+    match value:
+        case {"type": kind, "size": int(), "indices": list(), "values": list()} if kind == SPARSE:
+            return True
+        case {"type": kind, "values": list()}:
+            return bool(kind == DENSE)
+    return False
+
+
+def _arrow_type(value: Any, integer_type: Any) -> Any:
+    """Return the type of a value. Where it shows none, as a null does, raise LookupError."""
+    if _is_vector(value):
+        return SPARK_VECTOR
+    if isinstance(value, dict):
+        known = {key: item for key, item in value.items() if item not in (None, [])}
+        return pa.struct({key: _arrow_type(item, integer_type) for key, item in known.items()})
+    if isinstance(value, list):
+        return pa.list_(_arrow_type(value[0], integer_type))
+    return integer_type if type(value) is int else _ARROW_TYPES[type(value)]
+
+
+def _may_hold_rounded_integers(column: Any) -> bool:
+    if not pa.types.is_floating(column.type):
+        return False
+    return bool((pc.max(pc.abs(column)).as_py() or 0) >= EXACT_IN_FLOAT64)
+
+
+def _bytes_of(text: str) -> bytes:
+    """Return the bytes that a text had in the file."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # JSON can spell half of a surrogate pair.
+        return text.encode(errors="backslashreplace")

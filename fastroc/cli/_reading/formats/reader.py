@@ -1,12 +1,39 @@
 """What every reader offers, and how a column is found by its name."""
 
-import unicodedata
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from fastroc._errors import InputError
+from fastroc.cli._exits import Notices
+from fastroc.cli._options.request import Quoting
+from fastroc.cli._spelling import folded
+
+Steps = tuple[str | int, ...]
+"""The way to a value: a column's name, and then names of fields and indices of lists."""
+ANY_INDEX = -1
+"""Stands for every index of a list, in the steps of `Reader.fields`."""
+_INDEX = re.compile(r"\[(\d{1,9})\]")
+
+
+class Guidance(NamedTuple):
+    """What a reader needs to know of the options, and where it tells what it passes over."""
+
+    hints: list[str]
+    """Names that the header may hold."""
+    nulls: list[str]
+    quoting: Quoting | None
+    notices: Notices
+
+
+class Field(NamedTuple):
+    """A column, or a value inside one."""
+
+    name: str
+    """As an option would name it, but with ``[i]`` for any index."""
+    steps: Steps
 
 
 class RawBatch(NamedTuple):
@@ -15,36 +42,56 @@ class RawBatch(NamedTuple):
     columns: list[Any]
     place: Callable[[int], str]
     """Says where a row is in the file, such as "line 7"."""
+    diagnosis: Callable[[int], str] = lambda row: ""
+    """Says what is wrong with a refused row as a whole, if it can tell."""
 
 
 class Reader:
     """An open file."""
 
     name: str
-    header: list[str]
-    nulls: Sequence[str] = ()
-    """What the file itself declares to mean a missing value."""
+    fields: list[Field]
+    """In a file without nested values, the one step of a field is its position in the row."""
     decimal_comma_likely = False
+    diagnosis = ""
+    """Why the file may lack a column that is asked for, if the reader can tell."""
 
-    def read(self, indices: list[int]) -> Iterator[RawBatch]:
-        """Yield the columns at these positions in the header, batch by batch."""
+    def read(self, wanted: list[Steps]) -> Iterator[RawBatch]:
+        """Yield these columns, batch by batch."""
         raise NotImplementedError
 
-    def find(self, wanted: str) -> int | None:
-        """Return a column's position. Case and padding matter only where they tell two apart."""
-        exact = [i for i, name in enumerate(self.header) if name == wanted]
-        found = exact or [i for i, name in enumerate(self.header) if folded(name) == folded(wanted)]
+    def nulls(self, steps: Steps) -> Sequence[str]:
+        """Return what the file itself declares to mean a missing value in a column."""
+        return ()
+
+    def find(self, wanted: str) -> Steps | None:
+        """Return the way to a column. Case and padding matter only where they tell two apart."""
+        if steps := self._named(wanted):
+            return None if ANY_INDEX in steps else steps
+        indices = list(map(int, _INDEX.findall(wanted)))
+        steps = self._named(_INDEX.sub("[i]", wanted)) if indices else None
+        if steps is None or steps.count(ANY_INDEX) != len(indices):
+            return None
+        return tuple(indices.pop(0) if step == ANY_INDEX else step for step in steps)
+
+    def _named(self, wanted: str) -> Steps | None:
+        names = [field.name for field in self.fields]
+        found = [i for i, name in enumerate(names) if name == wanted]
+        found = found or [i for i, name in enumerate(names) if folded(name) == folded(wanted)]
+        # A column called a.b wins over the field b inside the column a.
+        depth = min((len(self.fields[i].steps) for i in found), default=0)
+        found = [i for i in found if len(self.fields[i].steps) == depth]
         if len(found) > 1:
             raise InputError(
                 f"{self.name} has {len(found)} columns named {wanted!r}, at positions "
                 f"{' and '.join(str(i + 1) for i in found)}. Rename all but one."
             )
-        return found[0] if found else None
+        return self.fields[found[0]].steps if found else None
 
 
-def folded(name: str) -> str:
-    """Return a column's name without case, padding or a comment mark, for comparing names."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("# ").split())
+def flat_fields(names: list[str]) -> list[Field]:
+    """Return the fields of a file that has no nested values."""
+    return [Field(name, (position,)) for position, name in enumerate(names)]
 
 
 def from_records(records: list[tuple[int, list[Any]]], width: int) -> RawBatch:

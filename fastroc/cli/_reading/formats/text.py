@@ -1,7 +1,9 @@
 """Text in any usual encoding and line ending, as chunks of whole lines that know their place."""
 
 import codecs
+import functools
 import io
+import json
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -9,17 +11,13 @@ from fastroc._errors import InputError
 
 MAX_LINE = 4 << 20
 """The longest line, in characters. It is a chunk's size too, so only a last line can be longer."""
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+NOT_TEXT = "it holds bytes that are not text. Save it again as UTF-8."
 _BYTES = "latin-1"
-"""Passes every byte through. `decode` then tells UTF-8 from Windows-1252, value by value."""
-
-# What cannot be decoded becomes a zero, which is then refused with its line.
-codecs.register_error("fastroc-zero", lambda error: ("\0", getattr(error, "end", 0)))
+"""Passes every byte through, for `decode` to decode each value alone."""
+_REMEMBERED_VALUES = 1 << 17
+"""More than the limit of groups, whose keys come again in every chunk."""
+_END_OF_FILE = "\x1a"
+"""DOS programs end a file with it."""
 
 
 class Chunk(NamedTuple):
@@ -46,7 +44,10 @@ class Text:
 
     def __init__(self, name: str, file: BinaryIO, head: bytes) -> None:
         self.name = name
-        self._stream = io.TextIOWrapper(file, _encoding(head), "fastroc-zero")
+        encoding = json.detect_encoding(head)
+        self._stream = io.TextIOWrapper(
+            file, _BYTES if encoding.startswith("utf-8") else encoding, "backslashreplace"
+        )
         self._line = 1
         self.first = Chunk(self._next().data.removeprefix(codecs.BOM_UTF8), 1)
 
@@ -62,32 +63,29 @@ class Text:
     def _next(self) -> Chunk:
         text = self._stream.read(MAX_LINE) + self._stream.readline(MAX_LINE + 1)
         too_long = len(text) - 1 - text.rfind("\n", 0, -1) > MAX_LINE
-        text = text.rstrip("\x1a")  # DOS programs end a file with it.
+        body = text.rstrip(f"{_END_OF_FILE} \n")
+        if _END_OF_FILE in (tail := text[len(body) :]):
+            text = body + tail.replace(_END_OF_FILE, "")
         data = text.encode(_BYTES if self._stream.encoding == _BYTES else "utf-8")
         chunk = Chunk(data if data.endswith(b"\n") or not data else data + b"\n", self._line)
         self._line = chunk.line_at(len(chunk.data))
-        if b"\0" in data:
-            line = chunk.line_at(data.index(b"\0"))
-            raise self.error(line, "it holds bytes that are not text. Save it again as UTF-8.")
+        # One zero is a stray byte. A run of them is binary data, or rows that a crash wiped out.
+        if b"\0" in data and (zeros := data.find(b"\0\0")) >= 0:
+            raise self.error(chunk.line_at(zeros), NOT_TEXT)
         if too_long:
-            complaint = f"it is longer than the limit of {MAX_LINE:,} characters. Is this a table?"
+            question = "Is it one JSON document?" if text[0] in "[{" else "Is this a table?"
+            complaint = f"it is longer than the limit of {MAX_LINE:,} characters. {question}"
             raise self.error(self._line - 1, complaint)
         return chunk
 
 
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) // 4 > min(even, odd) * 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return _BYTES
+@functools.lru_cache(_REMEMBERED_VALUES)
+def decode(value: bytes) -> str:
+    """Return one value as text. A stray byte in one value thus leaves all others as they are."""
+    if value.isascii():
+        return value.decode()
+    from bs4 import UnicodeDammit  # Only now, since it is slow to import.
 
-
-def decode(data: bytes) -> str:
-    """Return bytes as text: UTF-8 if they are that, and otherwise Windows-1252."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "backslashreplace")
+    # Latin-1 keeps apart the bytes that Windows-1252 leaves undefined. The space in front keeps
+    # the value's first bytes from being dropped as a byte-order mark.
+    return str(UnicodeDammit(b" " + value, ["utf-8", "windows-1252", "latin-1"]).unicode_markup)[1:]

@@ -1,0 +1,84 @@
+"""A file's bytes, decompressed, whether it lies on a disk or comes through a pipe."""
+
+import contextlib
+import gzip
+import io
+import math
+import re
+import tempfile
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from fastroc._errors import InputError
+
+MAX_INFLATED = 2 << 30
+"""The most bytes that a compressed file may put in the temporary folder."""
+_HEAD_BYTES = 1024
+_COPIED_BYTES = 1 << 20
+_DECOMPRESSORS = {
+    rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+    # The second signature is a frame to skip, with which parallel compressors begin.
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda file: pa.input_stream(file, "zstd"),
+    rb"BZh\d(?:1AY&SY|\x17rE8P)": lambda file: pa.input_stream(file, "bz2"),
+}
+
+
+class Stream:
+    """`content` reads all the bytes, and `head` shows the first of them beforehand."""
+
+    def __init__(self, name: str, file: BinaryIO, cleanup: contextlib.ExitStack) -> None:
+        self._name, self._file, self._cleanup = name, file, cleanup
+        self._compressed = False
+        self._peek(file)
+        for signature, decompress in _DECOMPRESSORS.items():
+            if re.match(signature, self.head):
+                self._compressed = True
+                self._peek(decompress(self.content))  # type: ignore[no-untyped-call]
+                break
+
+    def seekable(self) -> BinaryIO:
+        """Return the content as a file that can seek: a temporary copy, if need be."""
+        if not self._compressed and self._file.seekable():
+            return self._file
+        copy = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        limit = MAX_INFLATED if self._compressed else math.inf
+        while data := self.content.read(_COPIED_BYTES):
+            if copy.tell() + len(data) > limit:
+                raise InputError(
+                    f"{self._name} inflates to more than the limit of {MAX_INFLATED:,} bytes. "
+                    "Decompress it first."
+                )
+            try:
+                copy.write(data)
+            except OSError as error:
+                raise InputError(
+                    f"{self._name} cannot be copied to the temporary folder: {error}. "
+                    "Set TMPDIR to a folder with room."
+                ) from error
+        return copy
+
+    def _peek(self, source: Any) -> None:
+        self.head: bytes = source.read(_HEAD_BYTES)
+        self.content = io.BufferedReader(_Rewound(self.head, source))
+
+
+@contextlib.contextmanager
+def open_stream(name: str, file: BinaryIO) -> Iterator[Stream]:
+    """Yield a file's stream, and then delete any temporary copy."""
+    with contextlib.ExitStack() as cleanup:
+        yield Stream(name, file, cleanup)
+
+
+class _Rewound(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek."""
+
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or int(self._rest.readinto(buffer))

@@ -1,0 +1,168 @@
+"""Folders as batch jobs leave them: each part counts once, and nothing else does."""
+
+import bz2
+import gzip
+import json
+import lzma
+
+import pytest
+
+from fastroc.cli._options.commands import Report
+from fastroc.cli._reading.batches import Batches
+from fastroc.cli._reading.formats import text
+from fastroc.cli._reading.paths import find_sources
+from tests.commands import CLEAN, JSON_LINES, parquet_bytes
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files"),
+    [
+        ("job/**/*.csv", 2),
+        ("job/**", 2),
+        ("job/*/*.csv", 1),
+        ("*/*.csv", 1),
+        ("_run/*.csv", 1),
+        ("./_run/**/*.csv", 1),
+        ("_r*/*.csv", 1),
+        ("*/_temporary/*.csv", 1),
+    ],
+)
+def test_a_wildcard_passes_over_names_that_are_set_aside(pattern, files, command):
+    for folder in ("job", "job/_day=1", "job/_temporary", "job/.staging", "_run", "_run/_run"):
+        command.write(f"{folder}/a.csv", CLEAN)
+    assert command.report_on(pattern).overall["positives"] == 3 * files
+
+
+def test_files_named_like_parts_are_read_and_others_get_a_warning(command):
+    for name in (
+        "000000_0",
+        "000000_0_copy_1",
+        "0.part",
+        "part-r-00000",
+        "README",
+        "part-0.csv.bak",
+    ):
+        command.write(f"job/{name}", CLEAN)
+    command.write("job/part-00001.bz2", bz2.compress(CLEAN.encode()))
+    found = command.report_on("job")
+    assert (found.overall["positives"], found.err.count("is skipped")) == (15, 2)
+
+
+@pytest.mark.parametrize(
+    "name", ["b.csv.xz", "part-1.json.snappy", "000001_0.deflate", "part-1.csv.new"]
+)
+def test_a_part_in_an_unknown_compression_stops_the_report(name, command):
+    command.write("job/a.csv", CLEAN)
+    command.write(f"job/{name}", lzma.compress(CLEAN.encode()))
+    assert f"{name} is compressed" in command.report_on("job").refusal
+
+
+def test_empty_parts_have_no_rows(command):
+    empty = {
+        "0.csv": "",
+        "1.json.gz": gzip.compress(b""),
+        "2.csv.bz2": bz2.compress(b""),
+        "4.csv": "\n",
+    }
+    for name, content in empty.items():
+        command.write(f"job/{name}", content)
+    assert "is empty" in command.report_on("job").refusal
+    command.write("job/3.csv", CLEAN)
+    found = command.report_on("job")
+    assert (found.overall["positives"], found.err) == (3, "")
+
+
+@pytest.mark.parametrize("name", ["part-0.json", "part-2.json"])
+def test_a_key_that_only_other_json_parts_have_is_missing(name, command):
+    command.write("job/part-1.json", JSON_LINES)
+    command.write(f"job/{name}", '{"label": 1}\n{}\n')
+    found = command.report_on("job", "--missing", "omit").overall
+    assert (found["auc"], list(found["omitted"].values())) == (7 / 9, [1, 0, 1])
+    assert (
+        f"{name}, line 2, column 'label': the value is missing" in command.report_on("job").refusal
+    )
+    assert "no column 'typo'" in command.report_on("job", "--missing", "omit", score="typo").refusal
+    command.write(f"job/{name}", '{"job": "nightly"}\n')
+    assert "no column 'label'" in command.report_on("job", "--missing", "omit").refusal
+
+
+def test_groups_keep_their_rows_across_parts_and_batches(command, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE", 20)
+    command.write("job/0.csv", "label,score,g\n1,1,\n")
+    command.write(
+        "job/1.csv", "label,score,g\n" + "".join(f"1,1,{g}\n" for g in "abcab aab cccdaaba")
+    )
+    found = command.report_on("job", "--by", "g", "--missing", "omit")
+    assert found.groups == list("abcd")
+    assert [result["positives"] for result in found.json["results"]] == [16, 7, 4, 4, 1]
+
+
+def added(name, **more):
+    return {"add": {"path": name, **more}}
+
+
+def write_delta(command, commits):
+    for name in ("a b.parquet", "c.parquet"):
+        command.write(f"t/day=1/{name}", parquet_bytes())
+    for version, actions in commits.items():
+        command.write(f"t/_delta_log/{version:020}.json", "\n".join(map(json.dumps, actions)))
+
+
+A, C = "day=1/a%20b.parquet", "day=1/c.parquet"
+
+
+def test_a_delta_table_that_only_grew_is_read(command):
+    write_delta(command, {0: [{"commitInfo": {}}, added(A)], 1: [added(C, deletionVector=None)]})
+    assert command.report_on("t").overall["positives"] == 6
+
+
+@pytest.mark.parametrize(
+    "commits",
+    [
+        {0: [added(A)], 1: [{"remove": {"path": A}}, added(C)]},
+        {0: [added(A), added(C, deletionVector={"cardinality": 1})]},
+        {7: [added(A), added(C)]},
+        {0: [added(A)]},
+        {0: ["damaged"]},
+    ],
+    ids=["overwritten", "deleted rows", "log cut short", "never committed", "damaged"],
+)
+def test_any_other_delta_table_is_refused_by_whatever_path(commits, command):
+    write_delta(command, commits)
+    for path in (".", "t", "t/day=1", "t/*/*.parquet"):
+        assert "is a Delta table" in command.report_on(path).refusal
+    assert command.report_on(f"t/{C}").overall["positives"] == 3
+
+
+@pytest.mark.parametrize(
+    ("operation", "files", "is_read"),
+    [("append", 2, True), ("overwrite", 2, False), ("append", 3, False)],
+)
+def test_an_iceberg_table_is_read_only_if_it_only_grew(operation, files, is_read, command):
+    summary = {"operation": operation, "total-data-files": "2"}
+    snapshots = [
+        {"snapshot-id": 1, "summary": {"operation": "append"}},
+        {"snapshot-id": 2, "parent-snapshot-id": 1, "summary": summary},
+    ]
+    log = {"last-updated-ms": 1, "current-snapshot-id": 2, "snapshots": snapshots}
+    command.write("t/metadata/v2.metadata.json", json.dumps(log))
+    for i in range(files):
+        command.write(f"t/data/{i}.parquet", parquet_bytes())
+    for found in map(command.report_on, ("t", "t/data")):
+        assert found.overall["positives"] == 6 if is_read else "an Iceberg table" in found.refusal
+
+
+def test_a_hudi_table_is_refused(command):
+    command.write("t/.hoodie/hoodie.properties", "")
+    command.write("t/a.parquet", parquet_bytes())
+    assert "is a Hudi table" in command.report_on("t").refusal
+
+
+def test_a_second_pass_gives_the_same_groups_and_repeats_no_note(command, capsys):
+    for name in "ba":
+        command.write(f"job/{name}.csv", CLEAN * 2)
+    request = Report(["job"], "label", ["score"], by=["file", "label"]).request()
+    batches = Batches(find_sources(["job"]), request, 10)
+    first, second = (batches.joined().group.values.tolist() for _ in range(2))
+    assert first == second == [0, 1, 0, 1, 1, 0] * 2 + [2, 3, 2, 3, 3, 2] * 2
+    assert capsys.readouterr().err.count("\n") == 1
