@@ -1,0 +1,141 @@
+"""Event metrics against plain NumPy, TSB-AD, and the row metrics of the same data."""
+
+import time
+
+import numpy as np
+import pytest
+
+import fastroc
+from benchmarks.table import duration, speed_up
+from tests.distributions import sigmoid, standard
+
+WINDOW = 100
+
+
+def incidents(size):
+    """Return a log with an event of 10 rows somewhere in every 1,000, and standard scores."""
+    rng = np.random.default_rng(0)
+    starts = np.arange(0, size, 1000) + rng.integers(990, size=size // 1000)
+    labels = np.zeros(size, bool)
+    labels[starts[:, None] + np.arange(10)] = True
+    return labels, sigmoid(rng.standard_normal(size) + 1.5 * labels - 2)
+
+
+LOGS = {"events of 10 rows": incidents, "events of 1 row": lambda size: standard(size, 0.01)}
+
+
+def numpy_events(y, s, block):
+    """Return the sorted peaks of the events, and the sorted scores of the quiet blocks."""
+    starts = np.append(0, np.flatnonzero(y[1:] != y[:-1]) + 1)
+    pieces = np.where(y[starts], 1, -(-np.diff(starts, append=len(y)) // block))
+    within = np.arange(pieces.sum()) - np.repeat(pieces.cumsum() - pieces, pieces)
+    cuts = np.repeat(starts, pieces) + block * within
+    highest = np.maximum.reduceat(s, cuts)
+    return np.sort(highest[y[cuts]]), np.sort(highest[~y[cuts]])
+
+
+def numpy_vus(y, s, window):
+    """Return both volumes at 250 thresholds, ranking once and revisiting only rows near events."""
+    ranked = np.sort(-s)
+    thresholds = ranked[np.linspace(0, len(y) - 1, 250).astype(int)]
+    flagged = ranked.searchsorted(thresholds, "right")
+    steps = np.append(thresholds.searchsorted(-s), 0).astype(np.uint8)
+    start, stop = np.flatnonzero(np.diff(y, prepend=False, append=False)).reshape(-1, 2).T
+
+    def running(own_steps, weights=None):
+        return np.bincount(own_steps, weights, minlength=250).cumsum()
+
+    def zones_of(half):
+        apart = start[1:] - stop[:-1] >= 2 * half
+        return start[np.append(True, apart)] - half, stop[np.append(apart, True)] + half
+
+    caught, areas = running(steps[:-1][y]), []
+    low, high = np.clip(zones_of(window // 2), 0, len(y))
+    near = np.concatenate(list(map(np.arange, low, high)))
+    near = near[~y[near]]
+    following, far = start.searchsorted(near), [3 * len(y)] * 2
+    ends, starts = np.append(np.negative(far), stop - 1), np.append(start, far)
+    either_side = [(near - ends[following + i], starts[following + i] - near) for i in (0, 1)]
+    nearest, second = np.sort(np.concatenate(either_side), axis=0)[:2].clip(max=window)
+    for width in range(window + 1):
+        distances = np.arange(window + 1)
+        each = np.sqrt(np.maximum(1 - distances / max(width, 1), 0)) * (distances <= width // 2)
+        earned = running(steps[near], np.minimum(each[nearest] + each[second], 1))
+        bounds = np.clip(np.ravel(zones_of(width // 2), "F"), 0, len(y))
+        hit = running(np.minimum.reduceat(steps, bounds)[::2])
+        true, due = caught + earned, caught[-1] + earned / 2
+        tpr = np.concatenate([[0], np.minimum(true / due, 1) * hit / hit[-1], [1]])
+        fpr = np.concatenate([[0], (flagged - true) / (len(y) - due), [1]])
+        areas.append(
+            (np.diff(fpr) @ (tpr[1:] + tpr[:-1]) / 2, np.diff(tpr[:-1]) @ (true / flagged))
+        )
+    return np.mean(areas, axis=0).tolist()
+
+
+def cost(work, seconds, peer, peer_seconds, target):
+    """Return the fields of a row that says how many times as long as a peer we take."""
+    against = f"{peer} {duration(peer_seconds)}"
+    return work, duration(seconds), against, seconds / peer_seconds, "x", None, target, True
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_events(log, sized, race, report):
+    y, s = LOGS[log](sized(10_000_000))
+    times, (table, expected, _) = race(
+        lambda: fastroc.events(y, s, block=100).sweep(),
+        lambda: numpy_events(y, s, 100),
+        lambda: fastroc.roc_auc(y, s),
+        repeats=5,
+    )
+    for counts, scores in zip((table.tp, table.fp), expected, strict=True):
+        assert np.array_equal(np.repeat(table.thresholds, np.diff(counts, prepend=0))[::-1], scores)
+    report(*speed_up(f"events, {log}", times[0], "NumPy", times[1]))
+    report(*cost(f"time of events, {log}", times[0], "roc_auc", times[2], 1))
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_vus_of_many_rows(log, sized, race, report):
+    y, s = LOGS[log](sized(10_000_000))
+    times, (volume, _) = race(
+        lambda: fastroc.vus(y, s, window=WINDOW), lambda: fastroc.sweep(y, s), rounds=2, repeats=5
+    )
+    assert [volume.roc, volume.pr] == pytest.approx(numpy_vus(y, s, WINDOW), abs=1e-9)
+    report(*cost(f"time of vus, {log}", times[0], "sweep", times[1], 2))
+
+
+def test_vus_against_numpy(sized, race, report):
+    y, s = incidents(sized(100_000))
+    times, (volume, expected) = race(
+        lambda: fastroc.vus(y, s, window=WINDOW), lambda: numpy_vus(y, s, WINDOW), repeats=5
+    )
+    assert [volume.roc, volume.pr] == pytest.approx(expected, abs=1e-9)
+    report(*speed_up("vus, 100,000 rows", times[0], "NumPy", times[1]))
+
+
+def test_vus_against_tsb_ad(sized, race, report):
+    """Optional: ``pip install --no-deps tsb-ad``. It is so slow that it runs only once."""
+    tsb_ad = pytest.importorskip("TSB_AD.evaluation.basic_metrics")
+    y, s = incidents(sized(100_000))
+    start = time.perf_counter()
+    *_, roc, pr = tsb_ad.generate_curve(y.astype(int), s, WINDOW)
+    peer_seconds = time.perf_counter() - start
+    (seconds,), (volume,) = race(lambda: fastroc.vus(y, s, window=WINDOW))
+    assert [volume.roc, volume.pr] == pytest.approx([roc, pr], abs=1e-9)
+    report(*speed_up("vus, against TSB-AD", seconds, "TSB-AD", peer_seconds, None, 2000))
+
+
+def test_sweep_by_group(sized, race, report):
+    y, s = standard(sized(10_000_000))
+    groups = np.random.default_rng(1).integers(len(y) // 1000, size=len(y))
+    times, (both, areas) = race(
+        lambda: fastroc.sweep_by_group(y, s, groups),
+        lambda: fastroc.auc_by_group(y, s, groups),
+        rounds=2,
+        repeats=5,
+    )
+    assert np.array_equal(both.auc, areas.auc)
+    for group in (0, len(both.keys) - 1):
+        hits = np.flatnonzero(y[groups == group][np.argsort(-s[groups == group])]) + 1
+        expected = np.mean(np.arange(1, len(hits) + 1) / hits)
+        assert both.average_precision[group] == pytest.approx(expected)
+    report(*cost("time of sweep_by_group, 10,000 groups", times[0], "auc_by_group", times[1], 2))
