@@ -60,6 +60,12 @@ def main() -> None:
             f"If a miss costs {ratio:4} false alarms, use {point.source} at {point.threshold:.3f}: "
             f"recall {point.tpr:.3f}, specificity {1 - point.fpr:.3f}"
         )
+    washouts = fastroc.events(bad_hole, scores["caliper"], block=SAMPLES_PER_BED)
+    alert = washouts.sweep().at(max_fpr=0.01)
+    print(
+        f"\nWith false alarms in {alert.fpr:.1%} of good beds, caliper catches {alert.tpr:.0%} of "
+        f"{len(washouts.start):,} bad-hole intervals. Chance: {washouts.chance(alert.fpr):.0%}."
+    )
     print(f"\nThree sweeps and the hull: {seconds[1]:.2f} s ({seconds[0]:.2f} s the first time).")
 
     if len(sys.argv) > 1:
