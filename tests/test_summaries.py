@@ -50,12 +50,18 @@ def test_a_sketch_bounds_the_auc_with_true_points_of_the_curve(route, rows, dire
     table, (low, high) = summary.to_sweep(), summary.auc_bounds()
     assert table.exact == summary.exact == (len(points) <= max_bins)
     assert len(table.thresholds) <= max_bins
+    assert 0 <= low <= auc <= high <= 1
     if summary.exact:
-        assert low == high == pytest.approx(auc, abs=0 if rows.weights is None else 1e-14)
-    else:
-        assert 0 <= low <= auc <= high <= 1
+        assert summary.auc() == pytest.approx(auc, abs=0 if rows.weights is None else 1e-14)
+        assert high - low <= (0 if rows.weights is None else 2.01e-12)
     expected = np.array([points[threshold] for threshold in table.thresholds.tolist()], float)
     np.testing.assert_allclose(np.column_stack([table.tp, table.fp]), expected, rtol=1e-13)
+
+
+def test_the_bounds_of_a_weighted_sketch_allow_for_rounding_even_if_it_is_exact():
+    labels, scores, weights = [0, 1, 0, 1, 0], [1, 2, 3, 4, 5], [0.1, 0.1, 0.1, 0.1, 0.3]
+    low, high = sketch(labels, scores, sample_weight=weights).auc_bounds()
+    assert low <= oracles.auc(labels, scores, weights) <= high
 
 
 def test_a_sketch_drops_the_fewest_bits():

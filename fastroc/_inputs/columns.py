@@ -7,7 +7,10 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import one_of
-from fastroc._inputs.containers import KEY_ARGUMENTS, key_parts, unpack
+from fastroc._inputs.arrays import KEY_ARGUMENTS, NUMBER_TYPES
+from fastroc._inputs.containers import key_parts, unpack
+from fastroc._inputs.contents import select
+from fastroc._inputs.lazy import computed
 from fastroc._types import Array
 
 OMIT_ADVICE = 'Pass nan_policy="omit" to drop those rows.'
@@ -25,15 +28,9 @@ class Column(NamedTuple):
     parts: "dict[str, Column] | None" = None
     """The columns of a compound key, by name. `values` are then those of the first."""
 
-    def keep(self, rows: Array) -> "Column":
-        """Return the column with only the rows that a Boolean mask marks."""
-        if self.parts is not None:
-            return _compound(self.name, {key: part.keep(rows) for key, part in self.parts.items()})
-        kept = rows
-        if self.kept is not None:
-            kept = self.kept.copy()
-            kept[self.kept] = rows
-        return self._replace(values=self.values[rows], kept=kept)
+    def flat(self) -> "list[Column]":
+        """Return the parts of a compound key, and otherwise the column alone."""
+        return list(self.parts.values()) if self.parts else [self]
 
     def locate(self, row: int | np.integer[Any]) -> int:
         """Return a row's number in the caller's data."""
@@ -41,27 +38,55 @@ class Column(NamedTuple):
 
     def refuse_nan(self) -> None:
         """Raise the error for missing values, if there is a NaN."""
-        for column in self.parts.values() if self.parts else [self]:
+        for column in self.flat():
             if (missing := _find_missing(column.values, None)) is not None:
                 raise _missing_error(column.name, missing)
 
 
 def read_columns(nan_policy: str, **arguments: Any) -> list[Column]:
     """Read the arguments as columns, in order, and refuse or drop the rows with a missing value."""
-    omit = nan_policy != "raise"
-    if omit:
-        one_of("nan_policy", nan_policy, "raise", "omit")
-    columns: list[Column] = []
-    gaps: list[Array] | None = [] if omit else None
-    for name, data in arguments.items():
+    if nan_policy == "raise" and (columns := _as_plain_columns(arguments)):
+        return columns
+    one_of("nan_policy", nan_policy, "raise", "omit")
+    columns = []
+    gaps: list[Array] | None = [] if nan_policy == "omit" else None
+    for name, data in computed(arguments).items():
         if name in KEY_ARGUMENTS and (parts := key_parts(name, data)):
             columns.append(_read_compound(name, parts, columns, gaps))
         else:
             columns.append(_read_column(name, data, columns, gaps))
     if not gaps:
         return columns
-    complete = ~functools.reduce(np.logical_or, gaps)
-    return [column.keep(complete) for column in columns]
+    return keep_rows(columns, ~functools.reduce(np.logical_or, gaps))
+
+
+def _as_plain_columns(arguments: dict[str, Any]) -> list[Column] | None:
+    """Return NumPy's numbers, of one length, as they are. Small calls have no time for more."""
+    columns, shape = [], None
+    for name, data in arguments.items():
+        if type(data) is not np.ndarray or data.dtype.type not in NUMBER_TYPES:
+            return None
+        shape = shape or (data.size,)
+        if data.shape != shape:
+            return None
+        columns.append(Column(name, data))
+    return columns
+
+
+def keep_rows(columns: list[Column], rows: Array) -> list[Column]:
+    """Return columns of the same rows with only those that a Boolean mask marks."""
+    kept = rows
+    if (earlier := columns[0].kept) is not None:
+        kept = earlier.copy()
+        kept[earlier] = rows
+    selected = iter(select([part.values for column in columns for part in column.flat()], rows))
+
+    def shortened(column: Column) -> Column:
+        if column.parts is None:
+            return column._replace(values=next(selected), kept=kept)
+        return _compound(column.name, {key: shortened(part) for key, part in column.parts.items()})
+
+    return list(map(shortened, columns))
 
 
 def _read_column(name: str, data: Any, earlier: list[Column], gaps: list[Array] | None) -> Column:

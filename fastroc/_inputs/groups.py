@@ -6,12 +6,13 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.columns import Column
-from fastroc._inputs.keys import bit_range
-from fastroc._inputs.scores import Scores, read_scores
+from fastroc._inputs.contents import look_up
+from fastroc._inputs.narrow import without_precision
+from fastroc._inputs.numbering import number
+from fastroc._inputs.objects import comparable
+from fastroc._inputs.scores import read_scores
 from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.compiler import kernel
-from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
-from fastroc._types import Array, Indices32, Keys, Mask, Out
+from fastroc._types import Array, Indices32, Keys
 
 
 class Groups(NamedTuple):
@@ -39,13 +40,19 @@ def read_groups(column: Column) -> Groups:
         return _combine({name: read_groups(part) for name, part in column.parts.items()})
     values = column.values
     if column.categories is not None:
-        used, codes = _number(read_scores(column._replace(categories=None), "lower"))
+        used, codes = _number(column._replace(categories=None))
         return _in_order(column.name, column.categories[used], codes)
     if values.dtype.kind in "mM":
-        as_integers = column._replace(values=values.astype(np.int64))
-        times, codes = _number(read_scores(as_integers, "lower"))
+        ticks = values.view(np.dtype(np.int64).newbyteorder(values.dtype.byteorder))
+        times, codes = _number(column._replace(values=ticks))
         return Groups(times.astype(values.dtype), codes)
-    return _number(read_scores(column, "lower"))
+    return _number(column)
+
+
+def _number(column: Column) -> Groups:
+    scores = read_scores(column, "lower")
+    keys, codes = number(len(column.values), scores.keys)
+    return Groups(without_precision(scores.type.to_scores(keys)), codes)
 
 
 def _combine(parts: dict[str, Groups]) -> Groups:
@@ -55,7 +62,7 @@ def _combine(parts: dict[str, Groups]) -> Groups:
     for part in others:
         pairs = codes * np.uint64(part.total)
         pairs += part.codes
-        occurring, codes = read_groups(Column("pairs", pairs))
+        occurring, codes = _number(Column("pairs", pairs))
         earlier, own = np.divmod(occurring, np.uint64(part.total))
         fields = [*(field[earlier] for field in fields), part.keys[own]]
     layout = np.dtype({"names": list(parts), "formats": [field.dtype for field in fields]})
@@ -66,41 +73,18 @@ def _combine(parts: dict[str, Groups]) -> Groups:
 
 
 def _in_order(name: str, keys: Array, codes: Indices32) -> Groups:
+    items = keys.tolist()
+    if items and not isinstance(items[0], str):
+        items = list(map(comparable, items))
+    unmoved = list(range(len(items)))
     try:
-        order = np.argsort(keys)
+        order = sorted(unmoved, key=items.__getitem__)
     except TypeError as error:
         raise InputError(
             f"{name} mixes keys that cannot be ordered ({error}). Convert them to one type."
         ) from error
-    return Groups(keys[order], np.argsort(order).astype(np.uint32)[codes])
-
-
-def _number(scores: Scores) -> Groups:
-    """Index values by their order: through a table if their range is small, else by sorting."""
-    size = len(scores.column.values)
-    team, blocks = Team(size, Pace.COUNTING_ROWS), blocks_of(size, SCAN_ROWS)
-    ranges = team.map(lambda block, buffers: bit_range(scores.keys(block, buffers)), blocks)
-    low = min((low for low, _ in ranges), default=0)
-    span = max((high for _, high in ranges), default=0) - low + 1
-    if span > min(4 * size, 2**32):
-        keys, inverse = np.unique(scores.keys(slice(None), Buffers()), return_inverse=True)
-        return Groups(scores.type.to_scores(keys), inverse.astype(np.uint32))
-    codes, present = np.empty(size, np.uint32), np.zeros(span, np.uint8)
-    team.map(
-        lambda block, buffers: number_densely(
-            scores.keys(block, buffers), low, codes[block], present
-        ),
-        blocks,
-    )
-    if not present.all():
-        codes = (np.cumsum(present, dtype=np.uint32) - np.uint32(1))[codes]
-    return Groups(scores.type.to_scores(np.flatnonzero(present) + low), codes)
-
-
-@kernel
-def number_densely(keys: Keys, low: int, codes: Out[Indices32], present: Out[Mask]) -> None:
-    """Write each key's distance from `low`, and mark the distances that occur."""
-    for i in range(len(keys)):
-        code = codes[i] = np.uint32(keys[i] - low)
-        if not present[code]:  # Threads share the marks, and only read them once they are set.
-            present[code] = 1
+    if order == unmoved:
+        return Groups(keys, codes)
+    ranks = np.empty(len(order), np.uint32)
+    ranks[order] = np.arange(len(order))
+    return Groups(keys[order], look_up(ranks, codes))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.columns import Column, plain
-from fastroc._inputs.containers import is_missing
+from fastroc._inputs.objects import is_missing
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Pace, Team, blocks_of

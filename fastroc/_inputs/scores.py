@@ -11,6 +11,7 @@ from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, number, one_of
 from fastroc._inputs.columns import Column, plain
 from fastroc._inputs.keys import Coding, decode, encode, flag_through
+from fastroc._inputs.narrow import precision_of, round_as_widened
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Bits, Keys, Mask
@@ -44,7 +45,7 @@ class ScoreType(NamedTuple):
             lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), SCAN_ROWS)
         )
         bits = keys.astype(self.bit_type, copy=False)
-        return bits.view(self.carrier).astype(self.dtype, copy=False)
+        return bits.view(self.carrier).astype(self.dtype, copy=False).view(self.dtype)
 
     def round(self, threshold: object) -> Any:
         """Return a threshold in the scores' float type. For integer scores it stays exact."""
@@ -53,7 +54,7 @@ class ScoreType(NamedTuple):
             return value
         try:
             with np.errstate(over="ignore"):
-                return self.dtype.type(value)
+                return self.dtype.type(round_as_widened(value, self.dtype))
         except OverflowError:
             return self.dtype.type(math.inf if value > 0 else -math.inf)
 
@@ -74,9 +75,14 @@ class ScoreType(NamedTuple):
         return np.array([score] if least <= score <= greatest else [], self.dtype)
 
 
-@functools.cache
 def score_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
     """Return how scores of a Boolean, integer or float type are ranked."""
+    found = _plain_score_type(dtype, direction)
+    return found._replace(dtype=dtype) if dtype.metadata and precision_of(dtype) else found
+
+
+@functools.cache
+def _plain_score_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
     dtype = np.dtype(f"{dtype.kind}{dtype.itemsize}")
     flip = -1 if direction == "higher" else 0
     if dtype.kind == "f":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._inputs.columns import Column, plain, read_columns
+from fastroc._inputs.columns import Column, keep_rows, plain, read_columns
 from fastroc._inputs.keys import bit_range
 from fastroc._inputs.scores import require_numbers
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
@@ -27,8 +27,8 @@ def read_weighted(
         return columns, weights
     for column in columns:
         column.refuse_nan()
-    counted = weights > 0
-    return [column.keep(counted) for column in columns], weights[counted]
+    *columns, counted = keep_rows([*columns, Column("sample_weight", weights)], weights > 0)
+    return columns, counted.values
 
 
 def _read_weights(column: Column) -> tuple[Floats, bool]:

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from fastroc._algorithms.ranking import auc_of
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
-from fastroc._inputs.containers import frame_columns, to_array, unpack
+from fastroc._inputs.arrays import to_array
+from fastroc._inputs.containers import frame_columns, unpack
+from fastroc._inputs.lazy import computed
 from fastroc._inputs.rows import read_models
 from fastroc._metrics.by_group import warn_of_undefined
 from fastroc._runtime.buffers import Buffers
@@ -46,6 +48,8 @@ def auc_by_column(
     >>> fastroc.auc_by_column([0, 1], [[0.1, 0.5], [0.9, 0.5]])
     array([1. , 0.5])
     """
+    given = {"y_true": y_true, "scores": scores, "sample_weight": sample_weight}
+    y_true, scores, sample_weight = computed(given).values()
     score_columns, label_columns = _split("scores", scores), _split("y_true", y_true)
     if score_columns is None:
         raise InputError("scores must have the shape (n, k). For one column, call roc_auc.")

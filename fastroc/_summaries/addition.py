@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastroc._errors import InputError
+from fastroc._inputs.narrow import precision_of
 from fastroc._inputs.scores import common_type
 from fastroc._inputs.weights import MAX_TOTAL_WEIGHT
 from fastroc._types import Array
@@ -28,7 +29,13 @@ def in_common_type(first: Array, second: Array) -> tuple[Array, Array]:
             f"No type holds these {first.dtype} and {second.dtype} scores exactly, so they cannot "
             "be added. Convert the scores of all shards to one type first."
         )
-    return pair
+    if pair[0].dtype != np.float32:
+        return pair
+    # Thresholds round as bfloat16 or float8 only while all the scores were of that one type.
+    types = [scores.dtype for scores in (first, second) if len(scores)] or [first.dtype]
+    precisions = set(map(precision_of, types))
+    dtype = types[0] if len(precisions) == 1 and None not in precisions else np.dtype(np.float32)
+    return pair[0].view(dtype), pair[1].view(dtype)
 
 
 def count_type(total: float) -> type:

@@ -19,7 +19,7 @@ from fastroc._summaries.values import Built, Summary
 from fastroc._types import Array, Counts
 
 _WEIGHT_ROUNDING = 1e-12
-"""What sums of weights may be off by. It widens the bounds of a coarsened, weighted sketch."""
+"""What sums of weights may be off by. It widens the bounds of a weighted sketch."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -76,7 +76,8 @@ class Sketch(Summary, Built):
     def auc_bounds(self) -> tuple[float, float]:
         """Return bounds that always hold the exact AUC of the rows.
 
-        They measure what binning lost, and are not a confidence interval.
+        They measure what binning lost and what sums of weights round, and are not a confidence
+        interval.
 
         Examples
         --------
@@ -91,7 +92,7 @@ class Sketch(Summary, Built):
         positives, negatives = self._positives[mixed], self._negatives[mixed]
         if self._positives.dtype.kind == "f":
             unknown = np.sum(positives / table.positives * (negatives / table.negatives))
-            margin = Fraction(unknown / 2 + (0 if self.exact else _WEIGHT_ROUNDING))
+            margin = Fraction(unknown / 2 + _WEIGHT_ROUNDING)
         else:
             unknown = np.sum(positives.astype(object) * negatives.astype(object))
             margin = Fraction(int(unknown), 2 * int(table.positives * table.negatives))
@@ -121,13 +122,15 @@ class Sketch(Summary, Built):
         ends = (scores.to_scores(keys.copy()) for keys in (bins.low, bins.high))
         return cls._of(*ends, bins.positives, bins.negatives, bins.shift, max_bins, direction)
 
+    def _ends(self) -> Array:
+        """Return the strictest score of every bin, and then the most lenient."""
+        return np.concatenate([self._strictest, self._most_lenient], dtype=self._strictest.dtype)
+
     def _plus(self, other: Self) -> Self:
         addition.require_same_direction(self.direction, other.direction)
         parts = self, other
         counts = addition.count_type(sum(part.positives + part.negatives for part in parts))
-        ends = addition.in_common_type(
-            *(np.concatenate([part._strictest, part._most_lenient]) for part in parts)
-        )
+        ends = addition.in_common_type(*(part._ends() for part in parts))
         scores = binning_type(ends[0].dtype, self.direction)
         bins = []
         for part, own_ends in zip(parts, ends, strict=True):

@@ -12,6 +12,7 @@ from fastroc._algorithms.areas import area_under, mean_precision
 from fastroc._algorithms.tables import Table, merged
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._inputs.arguments import Direction, non_negative, one_of, rate
+from fastroc._inputs.narrow import without_precision
 from fastroc._inputs.scores import ScoreType, score_type
 from fastroc._summaries import addition, choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
@@ -34,8 +35,6 @@ class Sweep(Summary, Built):
 
     Attributes
     ----------
-    thresholds : ndarray
-        The distinct scores, in their own type.
     direction : {"higher", "lower"}
     exact : bool
         False for the table of a coarsened `Sketch`, which has only some of the thresholds.
@@ -50,12 +49,17 @@ class Sweep(Summary, Built):
     (array([0.8, 0.2]), array([1, 2]), array([0, 1]))
     """
 
-    thresholds: NDArray[Any]
+    _thresholds: NDArray[Any]
     _tp: Counts
     _fp: Counts
     direction: Direction
     exact: bool
     complete: bool
+
+    @property
+    def thresholds(self) -> NDArray[Any]:
+        """The distinct scores, in their own type. It is float32 for bfloat16 and float8."""
+        return without_precision(self._thresholds)
 
     @property
     def tp(self) -> NDArray[Any]:
@@ -216,7 +220,7 @@ class Sweep(Summary, Built):
             max_flagged=max_flagged,
         )
         if name == "threshold":
-            rounded = score_type(self.thresholds.dtype, self.direction).round(bound)
+            rounded = score_type(self._thresholds.dtype, self.direction).round(bound)
             return self._point(self._flagged_rows(rounded), rounded if self.complete else None)
         bound = (non_negative if name == "max_flagged" else rate)(name, bound)
         self._require_both_classes("A threshold cannot be chosen")
@@ -356,7 +360,7 @@ class Sweep(Summary, Built):
                     "returns for each."
                 )
         counts = addition.count_type(sum(p.positives + p.negatives for p in (self, other)))
-        thresholds = addition.in_common_type(self.thresholds, other.thresholds)
+        thresholds = addition.in_common_type(self._thresholds, other._thresholds)
         scores = score_type(thresholds[0].dtype, self.direction)
         first, second = (
             Table(scores.to_keys(values), np.asarray(p._tp, counts), np.asarray(p._fp, counts))

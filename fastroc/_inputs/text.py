@@ -1,0 +1,70 @@
+"""Text in a NumPy array or a Polars series, numbered without a Python object for each row.
+
+Both kinds of column can be sliced, indexed and compared alike. Two labels take two comparisons.
+Keys are hashed and the hashes numbered; then every row is compared with one that has its hash, so
+that a collision cannot merge two keys.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastroc._inputs.contents import Contents
+from fastroc._inputs.numbering import example_rows, number_sparse
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.threads import Pace, Team, blocks_of
+from fastroc._types import Array, Indices32
+
+TEXT_ROWS = 1 << 17
+"""Enough to dwarf a library's cost for a call, while the copies of a block's text stay small."""
+_GLANCED_ROWS = 16
+
+
+def as_two_labels(column: Any) -> Contents | None:
+    """Return the contents of a column of at most two texts, and None for any other."""
+    if hasattr(column.dtype, "na_object"):  # Such a null can compare as equal to a text.
+        return None
+    glance = [column[row] for row in range(0, len(column), len(column) // _GLANCED_ROWS + 1)]
+    if not all(isinstance(item, str | bytes) for item in glance) or len(set(glance)) not in (1, 2):
+        return None
+    try:
+        is_other = _differs(column, glance[0])
+        rows = [0, int(np.argmax(is_other))] if is_other.any() else [0]
+        if not isinstance(last := column[rows[-1]], str | bytes):
+            return None
+        if len(rows) == 2 and (is_other & _differs(column, last)).any():
+            return None
+    except (TypeError, ValueError):  # An object such as pd.NA is neither equal nor unequal.
+        return None
+    return Contents(is_other.view(np.uint8), None, np.asarray(column[rows]).astype(object))
+
+
+def _differs(column: Any, text: str | bytes) -> Array:
+    if isinstance(column, np.ndarray):  # A bare text would lose its trailing null characters.
+        return np.asarray(column != np.array(text, column.dtype))
+    return np.asarray(column != text)
+
+
+def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, Indices32] | None:
+    """Return the distinct texts in no order and each row's code, or None if two share a hash."""
+    team, blocks = Team(len(column), Pace.COUNTING_ROWS), blocks_of(len(column), TEXT_ROWS)
+    hashes = np.empty(len(column), np.uint64)
+    team.map(lambda block, _: np.copyto(hashes[block], hashes_of(column[block])), blocks)
+    distinct_hashes, codes = number_sparse(hashes.view(np.int64))
+    distinct = column[example_rows(codes, len(distinct_hashes))]
+
+    def agrees(block: slice, _buffers: Buffers) -> bool:
+        return bool((column[block] == distinct[codes[block]]).all())
+
+    return (distinct, codes) if all(team.map(agrees, blocks)) else None
+
+
+def hash_fixed_width(texts: Array) -> Array:
+    """Return a hash of each item of NumPy's ``U`` or ``S``: a random sum of its 8-byte words."""
+    word_count = texts.itemsize // 8 + 1
+    padded = texts.view(f"S{texts.itemsize}").astype(f"S{8 * word_count}")
+    words = padded.view(np.uint64).reshape(len(texts), word_count)
+    words ^= words >> np.uint64(29)  # A product carries a word's high bits nowhere.
+    factors = np.random.PCG64(0).random_raw(word_count) | np.uint64(1)
+    return np.asarray(words @ factors)
