@@ -1,6 +1,8 @@
 """The AUC of each column of a table of scores."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ from fastroc._algorithms.ranking import auc_of
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.arrays import to_array
+from fastroc._inputs.columns import read_columns
 from fastroc._inputs.containers import frame_columns, unpack
 from fastroc._inputs.lazy import computed
-from fastroc._inputs.rows import read_models
+from fastroc._inputs.rows import Rows, read_models
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.by_group import warn_of_undefined
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import Team
@@ -65,12 +69,22 @@ def auc_by_column(
         )
     weights = None if sample_weight is None else unpack("sample_weight", sample_weight)
 
+    def read_all(j: int) -> Rows:
+        named = dict([labels[j], (f"scores[:, {j}]", _contiguous(score_columns[j]))])
+        return read_models(named, weights, pos_label, direction, nan_policy)[0][0]
+
+    def read_beside(first: Rows, j: int) -> Rows:
+        named = {"y_true": first.positive, f"scores[:, {j}]": _contiguous(score_columns[j])}
+        return first._replace(scores=read_scores(read_columns("raise", **named)[1], direction))
+
+    read: Callable[[int], Rows] = read_all
+    if count > 1 and labels[0] is labels[1] and nan_policy == "raise":
+        first = read_all(0)
+        if first.scores.column.kept is None:  # All columns have these labels and weights.
+            read = functools.partial(read_beside, first)
+
     def measure(j: int, _buffers: Buffers) -> float:
-        column = score_columns[j]
-        # A strided column would drag the whole table through the cache on every pass.
-        column = np.ascontiguousarray(column) if type(column) is np.ndarray else column
-        named = dict([labels[j], (f"scores[:, {j}]", column)])
-        (rows,), _ = read_models(named, weights, pos_label, direction, nan_policy)
+        rows = read(j)
         positives = rows.count_positives()
         return auc_of(rows, positives) if 0 < positives < rows.size else math.nan
 
@@ -83,6 +97,11 @@ def auc_by_column(
         "AUC", np.isnan(areas), np.arange(count), "there is only one class", "columns"
     )
     return areas
+
+
+def _contiguous(column: Any) -> Any:
+    """Copy a strided column, which would drag the whole table through the cache on every pass."""
+    return np.ascontiguousarray(column) if type(column) is np.ndarray else column
 
 
 def _split(name: str, table: Any) -> list[Any] | None:
