@@ -270,25 +270,25 @@ def test_too_many_groups_are_refused(count, options, command):
     assert f"limit of {count - 1:,}" in command.report(content, "--by", "score", *options).err
 
 
-@pytest.mark.parametrize("by", ["--by g", "--by g --by h"])
+@pytest.mark.parametrize("by", ["--by g", "--by g --by h", "--by g --weight w"])
 def test_many_groups_at_once_equal_one_group_at_a_time(by, command, monkeypatch):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"g": rng.geometric(0.02, 1500), "h": rng.integers(0, 2, 1500)})
     rows["label"], rows["alarm"] = rng.integers(0, 2, (2, 1500))
     rows["score"] = rng.integers(0, 3, 1500) + rows.label * (rows.g % 4)
     rows["low"] = rng.normal(size=1500) * (rows.g % 5 > 0)
+    rows["w"], rows["none"] = rng.integers(0, 4, 1500) / 2, np.nan
     rows = rows.mask(rng.random(rows.shape) < 0.05)
     rows.loc[rows.g == 3, ["score", "alarm"]] = np.nan
-    options = f"{by} --score low:lower --flag alarm --threshold 1 --missing omit".split()
+    options = (
+        f"{by} --score low:lower --score none --flag alarm --threshold 1 --missing omit".split()
+    )
     monkeypatch.setattr(_pipeline, "_MAX_CAUTIONS", 10_000)
     singly = command.report(rows.to_csv(index=False), *options)
     monkeypatch.setattr(tallies, "MANY_GROUPS", 1)
     at_once = command.report(rows.to_csv(index=False), *options)
-    assert at_once.err == singly.err != ""
-    for found, expected in zip(at_once.json["results"], singly.json["results"], strict=True):
-        for name in ("auc_interval", "average_precision"):
-            assert found.pop(name) == pytest.approx(expected.pop(name), abs=1e-14)
-        assert json.dumps(found) == json.dumps(expected)
+    assert singly.code == 0
+    assert at_once == singly
 
 
 def test_text_from_a_file_stays_text(command, tmp_path):

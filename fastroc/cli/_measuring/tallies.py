@@ -66,29 +66,30 @@ class Tallies:
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:
         """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
-        if batch.group is None or batch.cluster is not None or not self._options.has_intervals():
+        if batch.group is None or batch.cluster is not None or self._options.sketch:
             return False
         return int(batch.group.values.max()) + 1 >= MANY_GROUPS
 
     def _measure_groups_at_once(self, name: str, batch: Batch, plan: Plan) -> None:
         assert batch.group is not None
         detector, score, label = batch.detectors[name], plan.scores.get(name), batch.label
-        grouped, count = ~batch.group.missing, batch.group.values.max() + 1
-        lacking = grouped & detector.missing & ~label.missing
-        left_out = lacking & label.values, lacking & ~label.values, grouped & label.missing
-        omitted = np.array([np.bincount(batch.group.values[r], minlength=count) for r in left_out])
-
         kept, _ = usable_rows(batch, [detector], slice(None))
-        rows = label.values[kept], detector.values[kept], batch.group.values[kept]
+        left_out = ~batch.group.missing
+        left_out[kept] = False
+        known, count = left_out & ~label.missing, batch.group.values.max() + 1
+        classes = known & label.values, known & ~label.values, left_out & label.missing
+        omitted = np.array([np.bincount(batch.group.values[r], minlength=count) for r in classes])
+
+        rows = [label.values[kept], detector.values[kept], batch.group.values[kept]]
+        options: dict[str, Any] = {"sample_weight": batch.weight and batch.weight.values[kept]}
         areas, confusions = {}, {}
-        if len(rows[0]) and score is None:
-            confusions = confusions_by_group(*rows)
-        elif len(rows[0]) and score is not None:
-            areas = areas_by_group(*rows, score.direction)
+        if score is None:
+            confusions = confusions_by_group(rows, **options)
+        else:
+            options["direction"] = score.direction
+            areas = areas_by_group(rows, **options)
             if self._threshold is not None:
-                confusions = confusions_by_group(
-                    *rows, threshold=self._threshold, direction=score.direction
-                )
+                confusions = confusions_by_group(rows, threshold=self._threshold, **options)
 
         for group, own in enumerate(omitted.T.tolist()):
             tally = self._tallies[name, group] = Tally(name, None, own)
