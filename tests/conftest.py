@@ -31,21 +31,31 @@ TINY_SIZES = {
     "ROWS_PER_GROUP": 1,
     "MIN_ROUND_ROWS": 1,
     "FEW_DISTINCT": 4,
+    "ONE_CALL_ROWS": 3,
+    "RARE_BLOCK_ROWS": 16,
+    "ROWS_PER_POSITION": 1,
+    "ROWS_PER_CLUSTER": 1,
     "STRETCH": 2,
     "TOLERATED_CROWDING": 2,
 }
 
 
-@pytest.fixture(params=["direct", "bucketed"])
+ROUTES = {
+    "direct": {},
+    "indexed": TINY_SIZES | {"RARE": 1},
+    "bucketed": TINY_SIZES | {"RARE": 10**9},
+}
+
+
+@pytest.fixture(params=ROUTES)
 def route(request, monkeypatch):
-    """Run once as shipped, and once with sizes that send a few rows down the large inputs' path."""
-    if request.param == "bucketed":
-        modules = [module for name, module in sys.modules.items() if name.startswith("fastroc._")]
-        for name, size in TINY_SIZES.items():
-            owners = [module for module in modules if hasattr(module, name)]
-            assert owners, f"{name} no longer exists"
-            for module in owners:
-                monkeypatch.setattr(module, name, size)
+    """Run as shipped, and then with sizes that send a few rows down each path of large inputs."""
+    modules = [module for name, module in sys.modules.items() if name.startswith("fastroc._")]
+    for name, size in ROUTES[request.param].items():
+        owners = [module for module in modules if hasattr(module, name)]
+        assert owners, f"{name} no longer exists"
+        for module in owners:
+            monkeypatch.setattr(module, name, size)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import fastroc
-from fastroc._algorithms.grid import close_gaps
 from tests import oracles
 from tests.distributions import HOSTILE, ORDINARY, standard
 from tests.strategies import DIRECTIONS, column, scored
@@ -87,20 +86,11 @@ def test_the_thread_count_changes_no_bit(route, rows, count):
         assert areas(*rows) == alone
 
 
-@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(-9, 9), min_size=1, max_size=8))
-def test_closing_gaps_changes_no_comparison(values):
-    near = {value + step for value in values for step in (-600, -2, -1, 0, 1, 2, 600)}
-    keys = np.array([min(max(key, -(2**63)), 2**63 - 1) for key in near | {-(2**64), 2**64}])
-    pivots = np.sort(values)
-    before = keys[:, None] < pivots, keys[:, None] > pivots
-    close_gaps(pivots, keys)
-    assert np.array_equal(before, (keys[:, None] < pivots, keys[:, None] > pivots))
-
-
-@pytest.mark.parametrize("size", [100_003, 600_011])
+@pytest.mark.parametrize(("size", "rare"), [(100_003, 8), (300_007, 1), (600_011, 10**9)])
 @pytest.mark.parametrize("name", LARGE)
-def test_large_inputs_are_exact(name, size, monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.ranking.MIN_ROUND_ROWS", 1)
+def test_large_inputs_are_exact(name, size, rare, monkeypatch):
+    monkeypatch.setattr("fastroc._algorithms.ranking.RARE", rare)
+    monkeypatch.setattr("fastroc._algorithms.bucket_ranking.MIN_ROUND_ROWS", 1)
     monkeypatch.setattr("fastroc._algorithms.buckets.ROWS_PER_BUCKET", 2000)
     labels, scores = LARGE[name](size)
     thresholds, tp, fp = oracles.large_table(labels, scores)
@@ -117,8 +107,10 @@ def test_large_inputs_are_exact(name, size, monkeypatch):
     assert all(map(np.array_equal, (table.thresholds, table.tp, table.fp), (thresholds, tp, fp)))
 
 
+@pytest.mark.parametrize("rare", [1, 10**9])
 @pytest.mark.parametrize("name", LARGE)
-def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name):
+def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, rare, monkeypatch):
+    monkeypatch.setattr("fastroc._algorithms.ranking.RARE", rare)
     labels, scores = LARGE[name](300_007)
     weights = np.random.default_rng(0).exponential(size=len(labels))
     ranks = np.unique(scores, return_inverse=True)[1]
@@ -131,8 +123,9 @@ def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name):
         assert areas(labels, scores, weights) == found
 
 
-def test_several_rounds_at_the_shipped_sizes_are_exact():
-    labels, scores = standard(5_000_000)
+@pytest.mark.parametrize("share", [0.04, 0.15])
+def test_millions_of_rows_at_the_shipped_sizes_are_exact(share):
+    labels, scores = standard(5_000_000, share)
     assert fastroc.roc_auc(labels, scores) == float(oracles.large_auc(labels, scores))
 
 

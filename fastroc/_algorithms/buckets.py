@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.grid import Grid, nearest_cell
+from fastroc._algorithms.sorting import Segments, sort_in_place
 from fastroc._inputs.keys import LAST_KEY
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
@@ -19,8 +20,6 @@ from fastroc._types import Floats, Indices, Indices32, Keys, Out
 
 SAMPLE_SIZE = 4096
 """A few keys for each bucket. Buckets need to be only roughly equal."""
-RARE_CLASS_PROBES = 8 * SAMPLE_SIZE
-"""Enough to find a sample's worth of a class that is too large to stay in cache undivided."""
 ROWS_PER_BUCKET = 1 << 15
 """A bucket of this size is sorted within the second-level cache."""
 MAX_BUCKETS = 512
@@ -47,17 +46,9 @@ class Buckets(NamedTuple):
         return parts
 
 
-def draw_sample(rows: Rows, favoured: bool | None = None) -> Keys:
-    """Return the sorted keys of some scattered rows, with extra ones of a `favoured` class."""
-    probes = sampled_rows(rows.size)
-    chosen = probes[:SAMPLE_SIZE]
-    if favoured is not None:
-        others = probes[SAMPLE_SIZE:]
-        extra = others[(rows.positive[others] != 0) == favoured]
-        chosen = np.concatenate([chosen, extra[:SAMPLE_SIZE]])
-    keys = rows.scores.keys(chosen, Buffers())
-    keys.sort()
-    return keys
+def draw_sample(rows: Rows) -> Keys:
+    """Return the keys of some scattered rows, in order."""
+    return _in_order(rows.scores.keys(sampled_rows(rows.size), Buffers()))
 
 
 def sampled_rows(row_count: int) -> Indices:
@@ -68,7 +59,7 @@ def sampled_rows(row_count: int) -> Indices:
 @functools.cache
 def _scattered_fractions() -> Floats:
     # Random, so that no period in the rows can resonate with it. Fixed, so that sums repeat.
-    return np.random.default_rng(0).random(SAMPLE_SIZE + RARE_CLASS_PROBES)
+    return np.random.default_rng(0).random(SAMPLE_SIZE)
 
 
 def plan_buckets(sample: Keys, row_count: int) -> Buckets:
@@ -109,3 +100,13 @@ def assign_buckets(
         ahead = splitters[step - 1 :]
         for i in range(len(keys)):
             buckets[i] += step * (ahead[buckets[i]] < keys[i])
+
+
+def sorted_sample(keys: Keys) -> Keys:
+    """Return some scattered keys, in order."""
+    return _in_order(keys[sampled_rows(len(keys))])
+
+
+def _in_order(sample: Keys) -> Keys:
+    sort_in_place(Segments(sample, None, np.array([0, len(sample)])), Buffers())
+    return sample

@@ -16,8 +16,6 @@ MAX_CELL_BITS = 17
 """Half a megabyte of cells, so that they stay in the second-level cache."""
 CELLS_PER_KEY = 4
 """The most that `grid_over` makes. It makes at least one, and about two."""
-MAX_GAPS = 4
-"""Enough for both infinities, and for either side of a score of exactly zero."""
 
 
 class Grid(NamedTuple):
@@ -67,34 +65,3 @@ def index_cells(keys: Keys, grid: Grid, starts: Out[Indices32]) -> int:
         before += count
         fullest = max(fullest, count)
     return fullest
-
-
-@kernel
-def close_gaps(pivots: Out[Keys], keys: Out[Keys]) -> None:
-    """Cut out wide gaps between sorted pivots, so that a grid wastes no cells on them.
-
-    Floats of both signs have one, where the tiny exponents are. Every key still compares with
-    every pivot as it did.
-    """
-    for _ in range(MAX_GAPS):
-        widest, before = np.uint64(0), 0
-        for i in range(len(pivots) - 1):
-            gap = np.uint64(pivots[i + 1]) - np.uint64(pivots[i])
-            if gap > widest:
-                widest, before = gap, i
-        span = np.uint64(pivots[len(pivots) - 1]) - np.uint64(pivots[0])
-        if widest <= max(span >> np.uint64(2), np.uint64(2)):
-            return
-        # A little of the gap stays, or ties on its two sides would crowd one cell.
-        margin = np.int64((span - widest) >> np.uint64(9)) + 1
-        first, last = pivots[before] + margin, pivots[before + 1] - margin
-        _collapse(pivots, first, last)
-        _collapse(keys, first, last)
-
-
-@kernel
-def _collapse(keys: Out[Keys], first: int, last: int) -> None:
-    """Make all keys from `first` to `last` equal, and move the greater ones down to follow."""
-    for i in range(len(keys)):
-        excess = np.uint64(min(max(keys[i], first), last)) - np.uint64(first)
-        keys[i] = np.uint64(keys[i]) - excess

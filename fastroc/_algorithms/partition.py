@@ -11,10 +11,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastroc._algorithms.sorting import PADDING, Segments, sort_in_place
+from fastroc._algorithms.buckets import plan_buckets, sorted_sample
+from fastroc._algorithms.grid import cells_needed
+from fastroc._algorithms.sorting import PADDING, Segments, pending_needed, sort_in_place, sort_keys
 from fastroc._errors import InputError
 from fastroc._inputs.keys import LAST_KEY
-from fastroc._inputs.rows import Rows
+from fastroc._inputs.rows import Rows, changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import KEYS_PER_LINE, prefetch
@@ -29,6 +31,8 @@ ROWS_PER_RUN = 64
 """With many parts, blocks grow until a run is worth fetching."""
 TASK_ROWS = 1 << 17
 """Threads take about so many rows at a time: a millisecond's work, so they finish together."""
+FEW_ROWS = 1 << 17
+"""Up to here the rows stay in cache, and a partition costs more than it saves."""
 MAX_ROWS = 2**32 - 2
 """Kernels count a segment's rows in 32 bits, and pairs of rows in 64."""
 
@@ -40,12 +44,6 @@ class Source(NamedTuple):
     sizes: list[int]
     read: Callable[[slice, Buffers], tuple[Keys, Payload | None]]
     payload_type: Any
-
-    def joined(self, count: int) -> "Source":
-        """Return the same rows with every `count` blocks made one."""
-        spans = blocks_of(len(self.blocks), count)
-        blocks = [slice(self.blocks[s.start].start, self.blocks[s.stop - 1].stop) for s in spans]
-        return self._replace(blocks=blocks, sizes=[sum(self.sizes[span]) for span in spans])
 
     def of_blocks(self, blocks: slice) -> "Source":
         """Return some of the blocks."""
@@ -77,13 +75,18 @@ class Runs(NamedTuple):
         return starts
 
 
-def row_blocks(row_count: int, part_count: int) -> list[slice]:
-    """Return the blocks in which to partition rows into so many parts."""
+def require_countable(row_count: int) -> None:
+    """Refuse more rows than one call can rank."""
     if row_count > MAX_ROWS:
         raise InputError(
             f"One call ranks at most {MAX_ROWS:,} rows, not {row_count:,}. "
             "Summarise them in shards with sweep or sketch, and merge those."
         )
+
+
+def row_blocks(row_count: int, part_count: int) -> list[slice]:
+    """Return the blocks in which to partition rows into so many parts."""
+    require_countable(row_count)
     size = min(max(row_count // BLOCKS, BLOCK_ROWS), 4 * BLOCK_ROWS)
     return blocks_of(row_count, max(size, ROWS_PER_RUN * part_count))
 
@@ -116,7 +119,7 @@ def partition(source: Source, partitioning: Partitioning, team: Team, reused: Bu
         block, place = source.blocks[number], slice(ends[number], ends[number + 1])
         keys, payload = source.read(block, buffers)
         if len(keys) != source.sizes[number]:
-            raise InputError("y_true changed during the call. Pass a copy that nothing writes to.")
+            raise changed_error()
         parts = partitioning.assign(keys, block, buffers)
         placed_payload = None if runs.payload is None else runs.payload[place]
         scatter(keys, payload, parts, runs.bounds[number], runs.keys[place], placed_payload)
@@ -151,6 +154,16 @@ def sort_by_part(source: Source, partitioning: Partitioning | None, team: Team) 
         segments = Segments(keys, payload, np.array([0, size]))
         sort_in_place(segments, buffers)
         return segments
+    return Segments(keys, payload, sort_into(keys, payload, source, partitioning, team))
+
+
+def sort_into(
+    keys: Keys, payload: Any, source: Source, partitioning: Partitioning, team: Team
+) -> Indices:
+    """Write the source ordered by part and by key, and return where each part starts.
+
+    The source is read in full first, so it may be the same memory.
+    """
     runs = partition(source, partitioning, team, Buffers())
     starts = runs.starts()
 
@@ -163,7 +176,7 @@ def sort_by_part(source: Source, partitioning: Partitioning | None, team: Team) 
         sort_in_place(Segments(keys, payload, starts[parts]), buffers)
 
     team.map(gather_and_sort, part_tasks(starts))
-    return Segments(keys, payload, starts)
+    return starts
 
 
 @kernel
@@ -217,3 +230,28 @@ def gather_runs(
             for i in range(len(run)):
                 target[i] = run[i]
             place += len(run)
+
+
+def sort_all(keys: Keys, payload: Payload | None) -> None:
+    """Sort keys in place, and their payload with them. Many keys go through buckets, on threads."""
+    size = len(keys)
+    if size <= FEW_ROWS:
+        spare = None if payload is None else np.empty_like(payload)
+        cells, pending = (
+            np.empty(room(size), np.uint32) for room in (cells_needed, pending_needed)
+        )
+        sort_keys(keys, payload, np.empty_like(keys), spare, cells, pending)
+        return
+    buckets = plan_buckets(sorted_sample(keys), size)
+    sort_into(keys, payload, array_source(keys, payload, buckets), buckets, Team(size))
+
+
+def array_source(keys: Keys, payload: Payload | None, partitioning: Partitioning) -> Source:
+    """Return keys that are in memory already."""
+    blocks = row_blocks(len(keys), partitioning.total)
+    return Source(
+        blocks,
+        [block.stop - block.start for block in blocks],
+        lambda block, _: (keys[block], None if payload is None else payload[block]),
+        None if payload is None else payload.dtype.type,
+    )

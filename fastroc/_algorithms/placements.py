@@ -5,42 +5,172 @@ mean over either class is the AUC, and their spread gives its variance (DeLong, 
 Clarke-Pearson, 1988). For correlated rows they are first summed by cluster (Obuchowski, 1997).
 """
 
-from fastroc._algorithms.sums import add
+import functools
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.areas import area_under
+from fastroc._algorithms.rare_class import RareClass, stream_blocks, tally_positions
+from fastroc._algorithms.sums import add, cumulative
+from fastroc._inputs.groups import Groups
+from fastroc._inputs.rows import Rows, changed_error
+from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._types import Counts, Floats, Indices, Indices32, Mask, Out
+from fastroc._runtime.intrinsics import wide_product
+from fastroc._runtime.threads import Pace, Team
+from fastroc._types import Counts, Floats, Indices32, Mask, Number, Out
+
+ROWS_PER_CLUSTER = 16
+"""A thread needs so many rows for each cluster to be worth its own sums."""
 
 
-@kernel
-def sum_deviations(
-    wins: Indices,
-    positive: Mask,
-    clusters: Indices32 | None,
-    mean: float,
-    class_sizes: Floats,
-    sums: Out[Floats],
-) -> None:
-    """Sum the rows' placement values less their `mean`, over the size of their class.
+class Placements(NamedTuple):
+    """One class's placement values, or their differences between two models, summed up."""
 
-    `sums` has a column for negatives and one for positives, and a row for each cluster. Without
-    clusters it has one row, and sums the squares.
+    rows: int
+    squares: float
+    """The sum of their squared deviations from the mean, each over the class's size."""
+    cluster_rows: Counts
+    cluster_deviations: Floats
+    """The sum of each cluster's deviations, over the class's size."""
+
+
+def place_rows(
+    models: list[Rows], positives: int, clusters: Groups | None
+) -> tuple[list[Fraction], Placements, Placements]:
+    """Return the AUC of one or two models, and the placements of the negatives and the positives.
+
+    The common class is placed as it streams past the index of the rare one. Its tally then places
+    the rare class.
     """
-    for i in range(len(wins)):
-        own = int(positive[i] != 0)
-        deviation = (wins[i] / (2 * class_sizes[1 - own]) - mean) / class_sizes[own]
-        if clusters is None:
-            sums[0, own] += deviation * deviation
-        else:
-            sums[clusters[i], own] += deviation
+    size = models[0].size
+    count = min(positives, size - positives)
+    label = count == positives
+    indexed = [RareClass.of(rows, label, count) for rows in models]
+    codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
+    own = [np.repeat(rare.before, 2) for rare in indexed]
+    common, tallies = _stream(models, indexed, own, label, codes, cluster_count)
+    other = [cumulative(tally) for tally in tallies]
+    if any(counts[-1] != size - count for counts in other):
+        raise changed_error()
+    chosen = np.flatnonzero(models[0].positive.view(np.bool_) == label)
+    rare_rows = [rows.subset(chosen) for rows in models]
+    rare_codes = None if codes is None else codes[chosen]
+    rare, _ = _stream(rare_rows, indexed, other, not label, rare_codes, cluster_count)
+    if (common.rows, rare.rows) != (size - count, count):
+        raise changed_error()
+    curves = zip(own, other, strict=True) if label else zip(other, own, strict=True)
+    negative, positive = (common, rare) if label else (rare, common)
+    pairs = 2 * count * (size - count)
+    # A positive is placed the better, the fewer negatives are ahead of it.
+    return [area_under(*curve) for curve in curves], negative.over(pairs), positive.over(-pairs)
+
+
+class _Sums(NamedTuple):
+    """Exact sums of twice the rows ahead of each row, less the same under a second model."""
+
+    rows: int
+    total: int
+    squares: int
+    by_cluster: Counts
+    """Each cluster's rows and total."""
+
+    def over(self, pairs: int) -> Placements:
+        squares = Fraction(self.squares * self.rows - self.total**2, self.rows * pairs**2)
+        rows, totals = self.by_cluster.T
+        deviations = (totals - rows * (self.total / self.rows)) / pairs
+        return Placements(self.rows, float(squares), rows, deviations)
+
+
+def _stream(
+    models: list[Rows],
+    indexed: list[RareClass],
+    ahead: list[Counts],
+    skipped: bool,
+    codes: Indices32 | None,
+    cluster_count: int,
+) -> tuple[_Sums, list[Counts]]:
+    """Sum up the rows of one class, and tally them by position under each model."""
+    size, blocks = models[0].size, stream_blocks(models[0].size)
+    team = Team(size * len(models), Pace.LOCATING_ROWS)
+    task_count = max(
+        min(team.size, size // (ROWS_PER_CLUSTER * cluster_count + 1)), min(team.size, 2)
+    )
+
+    def place(first: int, buffers: Buffers) -> list[Any]:
+        sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
+        tallies = [np.zeros((rare.pivots.position_count, 1), np.uint32) for rare in indexed]
+        for block in blocks[first::task_count]:
+            positive = models[0].positive[block]
+            values = buffers.take("values", len(positive), np.int64)
+            for number, (rows, rare) in enumerate(zip(models, indexed, strict=True)):
+                positions, _ = rare.pivots.locate(rows, block, skipped, buffers)
+                tally_positions(positions, positive, skipped, None, tallies[number])
+                write_ahead(positions, ahead[number], number > 0, values)
+            own_codes = None if codes is None else codes[block]
+            count, total, high, low = sum_values(values, positive, skipped, own_codes, by_cluster)
+            sums += np.array([count, total, (high << 64) + low], object)
+            team.stop_if_cancelled()
+        return [sums, by_cluster, *tallies]
+
+    shares = zip(*team.map(place, range(task_count)), strict=True)
+    (count, total, squares), by_cluster, *tallies = (functools.reduce(np.add, s) for s in shares)
+    return _Sums(count, total, squares, by_cluster), [
+        tally[:, 0].astype(np.int64) for tally in tallies
+    ]
 
 
 @kernel
+def write_ahead(positions: Indices32, ahead: Counts, subtract: bool, values: Out[Counts]) -> None:
+    """Write twice the rows ahead of each position, a tie counting as half, or subtract that."""
+    through = ahead[1:]
+    for i in range(len(positions)):
+        twice = ahead[positions[i]] + through[positions[i]]
+        values[i] = values[i] - twice if subtract else twice
+
+
+@kernel
+def sum_values(
+    values: Counts, positive: Mask, skipped: bool, codes: Indices32 | None, by_cluster: Out[Counts]
+) -> tuple[int, int, Number, Number]:
+    """Return one class's rows, the sum of their values, and that of the squares in two halves."""
+    rows = total = added_rows = added_total = 0
+    high = low = np.uint64(0)
+    for i in range(len(values)):
+        counted = int((positive[i] != 0) != skipped)
+        value = values[i] & -counted
+        rows, total = rows + counted, total + value
+        square_high, square_low = wide_product(abs(value), abs(value))
+        low += square_low
+        high += square_high + np.uint64(low < square_low)
+        # Neighbours usually share a cluster, which is then written to only once.
+        if codes is not None and (i + 1 == len(values) or codes[i + 1] != codes[i]):
+            by_cluster[codes[i], 0] += rows - added_rows
+            by_cluster[codes[i], 1] += total - added_total
+            added_rows, added_total = rows, total
+    return rows, total, high, low
+
+
 def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
-    """Return what `sum_deviations` sums without clusters, from the table alone."""
-    positives, negatives = float(tp[len(tp) - 1]), float(fp[len(fp) - 1])
-    below = below_error = above = above_error = 0.0
-    for i in range(len(tp) - 1):
-        negative = (float(tp[i]) + float(tp[i + 1])) / (2 * positives) - auc
-        positive = (2 * negatives - float(fp[i]) - float(fp[i + 1])) / (2 * negatives) - auc
-        below, below_error = add(below, below_error, (fp[i + 1] - fp[i]) * negative * negative)
-        above, above_error = add(above, above_error, (tp[i + 1] - tp[i]) * positive * positive)
-    return (below + below_error) / negatives**2, (above + above_error) / positives**2
+    """Return `Placements.squares` of the negatives and of the positives, from a table alone."""
+    return _sum_squared_deviations(fp, tp, auc), _sum_squared_deviations(tp, fp, 1 - auc)
+
+
+@kernel
+def _sum_squared_deviations(own: Counts, other: Counts, mean: float) -> float:
+    """Sum how far the share of the other class ahead of each row is from its `mean`, squared.
+
+    Rows that share a placement are taken together, so that a table gives the same bits with or
+    without the points inside its runs.
+    """
+    size, twice_other = float(own[len(own) - 1]), 2 * float(other[len(other) - 1])
+    total = error = 0.0
+    first = 0
+    for i in range(len(own) - 1):
+        if i + 2 == len(own) or other[i + 2] != other[i]:
+            deviation = (float(other[i]) + float(other[i + 1])) / twice_other - mean
+            total, error = add(total, error, (own[i + 1] - own[first]) * deviation * deviation)
+            first = i + 1
+    return (total + error) / size**2

@@ -1,342 +1,95 @@
-"""AUC and average precision without the table: sort the rare class, and rank the other in it."""
+"""AUC and curves without the full table, by whichever route suits the rows."""
 
-import functools
-import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from enum import Enum, auto
 
 from fastroc._algorithms.areas import area_under
-from fastroc._algorithms.buckets import Buckets, draw_sample, plan_buckets
-from fastroc._algorithms.grid import (
-    Grid,
-    cells_needed,
-    close_gaps,
-    grid_over,
-    index_cells,
-    nearest_cell,
-)
-from fastroc._algorithms.partition import (
-    Runs,
-    Source,
-    part_tasks,
-    partition,
-    row_blocks,
-    sort_by_part,
-)
-from fastroc._algorithms.sorting import PADDING, Segments, pending_needed, sort_keys
-from fastroc._algorithms.sums import add, cumulative
-from fastroc._algorithms.tables import FEW_ROWS, tabulate, tabulate_ties
-from fastroc._inputs.keys import LAST_KEY, Coding, encode
-from fastroc._inputs.rows import Rows, find_class
-from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import KEYS_PER_LINE, count_below, prefetch
-from fastroc._runtime.threads import Team, blocks_of
-from fastroc._types import Bits, Counts, Floats, Indices, Indices32, Keys, Mask, Number, Out
+from fastroc._algorithms.bucket_ranking import BucketRanking
+from fastroc._algorithms.buckets import draw_sample, plan_buckets
+from fastroc._algorithms.partition import FEW_ROWS, require_countable
+from fastroc._algorithms.pivot_index import MAX_PIVOTS
+from fastroc._algorithms.rare_class import RareClass, count_pairs_by_index
+from fastroc._algorithms.tables import Table, tabulate, tabulate_ties
+from fastroc._inputs.rows import Rows
+from fastroc._runtime.threads import Team
+from fastroc._types import Counts
 
-_Result = TypeVar("_Result")
-ROUNDS = 3
-"""The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
-MIN_ROUND_ROWS = 1 << 20
-"""Less memory than this is not worth another pass over the pivots."""
-MAX_JOINED_BLOCKS = 4
-"""A rare class is read in larger blocks, or threads would queue for Python between short calls."""
+RARE = 8
+"""With fewer rows than this for each pivot, sorting and indexing the pivots is most of the work."""
+FEW_PIVOTS = 1 << 19
+"""The index of so many stays in the third-level cache, with a tally beside it."""
+VERY_RARE = 32
+"""With so many rows for each pivot, even an index in main memory beats moving the rows."""
 _SAFE_WEIGHT = 1e-280
 """Pairs that weigh less in all have lost digits to underflow."""
-PLAIN_TERMS = 1024
-"""So many floats can be added without compensation and stay good to 1e-13."""
+
+
+class Route(Enum):
+    """How one class is ranked among the other."""
+
+    INDEX = auto()
+    BUCKETS = auto()
+
+
+def choose_route(rows: Rows, pivot_count: int) -> Route | Table:
+    """Return the quickest route, or the table where finding that out has produced it."""
+    require_countable(len(rows.positive))
+    # The index reads each row once and moves none. It wins while it is small beside the rows, and
+    # for few rows in any case, since it needs no sample and no threads.
+    rows_per_pivot = RARE if pivot_count <= FEW_PIVOTS else VERY_RARE
+    if rows.size <= FEW_ROWS or pivot_count <= min(rows.size // rows_per_pivot, MAX_PIVOTS):
+        return Route.INDEX
+    # Few distinct scores need no ordering at all: a hash table counts them.
+    if table := tabulate_ties(rows, draw_sample(rows), Team(rows.size)):
+        return table
+    # Buckets move every row once, and in return all their searches stay in cache.
+    return Route.BUCKETS
 
 
 def auc_of(rows: Rows, positives: int) -> float:
     """Return the AUC of rows that have both classes, `positives` of them positive."""
-    negatives = rows.size - positives
-    pivot_class = positives <= negatives
-    pairs = 2 * positives * negatives
-    if rows.size <= FEW_ROWS:
-        if rows.weights is not None:
-            return float(area_under(*tabulate(rows)[1:]))
-        ahead = _rank_few_rows(rows, pivot_class, min(positives, negatives))
-        return (ahead if pivot_class else pairs - ahead) / pairs
-    team, sample = Team(rows.size), draw_sample(rows, pivot_class)
-    if table := tabulate_ties(rows, sample, team):
-        return float(area_under(table.tp, table.fp))
-    ranking = _Ranking.prepare(rows, pivot_class, plan_buckets(sample, rows.size), team)
+    negatives = len(rows.positive) - positives
+    label, count = (True, positives) if positives <= negatives else (False, negatives)
+    route = choose_route(rows, count)
+    if isinstance(route, Table):
+        return float(area_under(route.tp, route.fp))
     if rows.weights is None:
-        ahead = ranking.count_pairs(None)
-        return (ahead if pivot_class else pairs - ahead) / pairs
-    first, last = ranking.weigh_pairs()
-    if first + last < _SAFE_WEIGHT:
+        if route is Route.INDEX:
+            first = count_pairs_by_index(rows, label, count)
+        else:
+            first = _in_buckets(rows, label, count).count_pairs()
+        pairs = 2 * positives * negatives
+        return (first if label else pairs - first) / pairs
+    if route is Route.INDEX:
+        weights = RareClass.of(rows, label, count).weigh_pairs(rows, rows.weights)
+    else:
+        weights = _in_buckets(rows, label, count).weigh_pairs()
+    if sum(weights) < _SAFE_WEIGHT:
         return float(area_under(*tabulate(rows)[1:]))
-    return (first if pivot_class else last) / (first + last)
+    return weights[not label] / sum(weights)
 
 
 def recall_steps(rows: Rows, positives: int) -> tuple[Counts, Counts]:
     """Return `tp` and `fp` from the origin, at least at every score that a positive has."""
-    if rows.size <= FEW_ROWS or rows.weights is not None or 2 * positives > rows.size:
+    if 2 * positives > rows.size:
         return tabulate(rows)[1:]
-    team, sample = Team(rows.size), draw_sample(rows, True)
-    if table := tabulate_ties(rows, sample, team):
-        return table[1:]
-    ranking = _Ranking.prepare(rows, True, plan_buckets(sample, rows.size), team)
-    tally = np.zeros(positives + ranking.buckets.total, np.uint32)
-    ranking.count_pairs(tally)
-    tp, fp = np.empty(positives + 1, np.int64), np.empty(positives + 1, np.int64)
-    size = 1 + accumulate_tally(ranking.pivots.keys, ranking.pivots.starts, tally, tp, fp)
-    return tp[:size], fp[:size]
+    route = choose_route(rows, positives)
+    if route is Route.BUCKETS and rows.weights is None:
+        return _in_buckets(rows, True, positives).curve()
+    return _curve(rows, route, True, positives)
 
 
-def _rank_few_rows(rows: Rows, pivot_class: bool, pivot_count: int) -> int:
-    column, score_type = rows.scores
-    ahead = rank_few_rows(
-        score_type.bits(column.values),
-        score_type.coding,
-        rows.positive,
-        pivot_class,
-        np.empty(rows.size, np.int64),
-        np.empty(2 * pivot_count + PADDING, np.int64),
-        np.empty(cells_needed(pivot_count), np.uint32),
-        np.empty(pending_needed(pivot_count), np.uint32),
-    )
-    if ahead < 0:
-        column.refuse_nan()
-    return ahead
+def corners(rows: Rows, positives: int) -> tuple[Counts, Counts]:
+    """Return `tp` and `fp` from the origin, at least wherever the ROC curve turns."""
+    count = min(positives, rows.size - positives)
+    return _curve(rows, choose_route(rows, count), count == positives, count)
 
 
-class _Ranking(NamedTuple):
-    """One class sorted into buckets, and the other waiting to be ranked among it."""
-
-    pivots: Segments
-    others: Source
-    buckets: Buckets
-    team: Team
-
-    @classmethod
-    def prepare(cls, rows: Rows, pivot_class: bool, buckets: Buckets, team: Team) -> "_Ranking":
-        blocks = row_blocks(rows.size, buckets.total)
-        masks = [rows.positive[block] for block in blocks]
-        positives = [int(np.count_nonzero(mask)) for mask in masks]
-        negatives = [len(mask) - count for mask, count in zip(masks, positives, strict=True)]
-        few, many = (positives, negatives) if pivot_class else (negatives, positives)
-        payload_type = None if rows.weights is None else np.float64
-        pivots = Source(blocks, few, functools.partial(rows.only, pivot_class), payload_type)
-        pivots = pivots.joined(min(rows.size // sum(few), MAX_JOINED_BLOCKS, len(blocks) // 8 + 1))
-        others = Source(blocks, many, functools.partial(rows.without, pivot_class), payload_type)
-        return cls(sort_by_part(pivots, buckets, team), others, buckets, team)
-
-    def count_pairs(self, tally: Counts | None) -> int:
-        """Return twice the pairs in which the pivot comes first."""
-
-        def rank(runs: Runs, first: int, starts: Indices, cells: Indices32) -> int:
-            return rank_buckets(
-                runs.keys, runs.origins, runs.bounds, first, self.pivots.keys, starts, cells, tally
-            )
-
-        return sum(self._stream(rank))
-
-    def weigh_pairs(self) -> tuple[float, float]:
-        """Return the weight of the pairs in which the pivot comes first, and where it is last."""
-        shares = cumulative(self.pivots.payload)
-        with np.errstate(over="ignore"):  # NumPy 1 raises a false alarm on subnormal weights.
-            shares /= shares[-1]
-
-        def weigh(runs: Runs, first: int, starts: Indices, cells: Indices32) -> tuple[float, float]:
-            keys, weights, origins, bounds = runs
-            pivots = self.pivots.keys
-            return weigh_buckets(
-                keys, weights, origins, bounds, first, pivots, starts, cells, shares
-            )
-
-        ahead, behind = zip(*self._stream(weigh), strict=True)
-        return math.fsum(ahead), math.fsum(behind)
-
-    def _stream(
-        self, rank: Callable[[Runs, int, Indices, Indices32], _Result]
-    ) -> Iterator[_Result]:
-        """Partition the others round by round, and call `rank` on each range of buckets."""
-        starts = self.pivots.starts
-        cell_count = cells_needed(int(np.diff(starts).max()))
-        # Every round indexes all pivots again, so many pivots call for few rounds.
-        affordable = sum(self.others.sizes) // max(2 * int(starts[-1]), MIN_ROUND_ROWS)
-        block_count = len(self.others.blocks)
-        buffer = Buffers()
-
-        def rank_task(runs: Runs, parts: slice, buffers: Buffers) -> _Result:
-            cells = buffers.take("cells", cell_count, np.uint32)
-            return rank(runs, parts.start, starts[parts], cells)
-
-        for blocks in blocks_of(block_count, -(-block_count // min(max(affordable, 1), ROUNDS))):
-            runs = partition(self.others.of_blocks(blocks), self.buckets, self.team, buffer)
-            tasks = part_tasks(runs.starts() + starts)
-            yield from self.team.map(functools.partial(rank_task, runs), tasks)
+def _curve(rows: Rows, route: Route | Table, label: bool, count: int) -> tuple[Counts, Counts]:
+    if route is Route.INDEX:
+        rare = RareClass.of(rows, label, count)
+        return rare.curve(rare.tally(rows))
+    return (route if isinstance(route, Table) else tabulate(rows))[1:]
 
 
-@kernel
-def _first_above(pivots: Keys, start: int, stop: int, key: int) -> int:
-    if start == stop or pivots[stop - 1] <= key:  # Long runs of ties end here.
-        return stop
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        start += half * (pivots[np.uint64(start + half - 1)] <= key)
-        size -= half
-    return start
-
-
-@kernel
-def _bracket(key: int, pivots: Keys, grid: Grid, cells: Indices32) -> tuple[int, int]:
-    """Return how many pivots lie below `key`, and how many at or below it."""
-    cell = nearest_cell(key, grid)
-    below = cells[cell] + count_below(pivots, cells[cell], key)
-    if pivots[below] > key:
-        return below, below
-    if pivots[below] < key:
-        below = _first_above(pivots, below, cells[cell + 1], key - 1)
-        if pivots[below] > key:
-            return below, below
-    return below, _first_above(pivots, below, cells[cell + 1], key)
-
-
-@kernel
-def _index_pivots(pivots: Keys, count: int, cells: Out[Indices32]) -> Grid:
-    grid = grid_over(pivots[0], pivots[max(count - 1, 0)], count)
-    index_cells(pivots[:count], grid, cells)
-    return grid
-
-
-@kernel
-def _announce(keys: Keys, start: int) -> None:
-    """Fetch the start of the next run, which the processor has no way to foresee."""
-    for ahead in range(0, 16 * KEYS_PER_LINE, KEYS_PER_LINE):
-        prefetch(keys, start + ahead)
-
-
-@kernel
-def _rank_run(
-    keys: Out[Keys], pivots: Keys, grid: Grid, cells: Indices32, tally: Out[Counts | None]
-) -> int:
-    twice_ahead = 0
-    for i in range(len(keys)):
-        below, through = _bracket(keys[i], pivots, grid, cells)
-        twice_ahead += below + through
-        if tally is not None:
-            keys[i] = below
-    if tally is not None:  # In a loop of its own, so that no search waits for a store.
-        for i in range(len(keys)):
-            tally[np.uint64(keys[i])] += 1
-    return twice_ahead
-
-
-@kernel
-def rank_buckets(
-    keys: Out[Keys],
-    origins: Indices,
-    bounds: Indices32,
-    first: int,
-    pivots: Keys,
-    starts: Indices,
-    cells: Out[Indices32],
-    tally: Out[Counts | None],
-) -> int:
-    """Return twice the pairs in which the pivot comes first, a tie being half a pair.
-
-    `starts` delimits the pivots of the buckets from `first` on. `tally` counts the keys by the
-    pivots below them, and uses them up. Bucket ``b`` writes it ``b`` places further on, so that
-    none shares an entry.
-    """
-    twice_ahead = 0
-    for segment in range(len(starts) - 1):
-        bucket, start = first + segment, starts[segment]
-        own_pivots = pivots[start:]
-        own_tally = None if tally is None else tally[start + bucket :]
-        grid = _index_pivots(own_pivots, starts[segment + 1] - start, cells)
-        for block in range(len(origins)):
-            origin = origins[block]
-            run = keys[origin + bounds[block, bucket] : origin + bounds[block, bucket + 1]]
-            if block + 1 < len(origins):
-                _announce(keys, origins[block + 1] + bounds[block + 1, bucket])
-            twice_ahead += 2 * start * len(run) + _rank_run(run, own_pivots, grid, cells, own_tally)
-    return twice_ahead
-
-
-@kernel
-def weigh_buckets(
-    keys: Keys,
-    weights: Floats,
-    origins: Indices,
-    bounds: Indices32,
-    first: int,
-    pivots: Keys,
-    starts: Indices,
-    cells: Out[Indices32],
-    share_before: Floats,
-) -> tuple[Number, Number]:
-    """Return the weight of the pairs in which the pivot comes first, and of those where it is last.
-
-    As `rank_buckets`, with `share_before` the share of the pivots' weight before each of them.
-    """
-    ahead = ahead_error = behind = behind_error = 0.0
-    for segment in range(len(starts) - 1):
-        bucket, start = first + segment, starts[segment]
-        own_pivots, own_shares = pivots[start:], share_before[start:]
-        grid = _index_pivots(own_pivots, starts[segment + 1] - start, cells)
-        for block in range(len(origins)):
-            stop = origins[block] + bounds[block, bucket + 1]
-            for piece in range(origins[block] + bounds[block, bucket], stop, PLAIN_TERMS):
-                run, run_weights = keys[piece : min(piece + PLAIN_TERMS, stop)], weights[piece:]
-                run_ahead = run_behind = 0.0
-                for i in range(len(run)):
-                    below, through = _bracket(run[i], own_pivots, grid, cells)
-                    share = own_shares[np.uint64(below)] + own_shares[np.uint64(through)]
-                    run_ahead += run_weights[i] * share
-                    run_behind += run_weights[i] * (2 - share)
-                ahead, ahead_error = add(ahead, ahead_error, run_ahead)
-                behind, behind_error = add(behind, behind_error, run_behind)
-    return ahead + ahead_error, behind + behind_error
-
-
-@kernel
-def rank_few_rows(
-    bits: Bits,
-    coding: Coding,
-    positive: Mask,
-    pivot_class: bool,
-    keys: Out[Keys],
-    pivots: Out[Keys],
-    cells: Out[Indices32],
-    pending: Out[Indices32],
-) -> int:
-    """Do all of `rank_buckets` for rows that need no partition. Return -1 if a score is NaN.
-
-    One call does it all because, at this size, Python's share of the time is the larger.
-    `pivots` needs room for twice the pivots and their padding.
-    """
-    if not encode(bits, coding, keys):
-        return -1
-    count = find_class(positive, pivot_class, pivots)
-    for i in range(count - 1, -1, -1):  # `take_rows` and `remove_rows` in one.
-        row = pivots[i]
-        pivots[i], keys[row] = keys[row], keys[len(keys) - count + i]
-    sort_keys(pivots[:count], None, pivots[count:], None, cells, pending)
-    others = keys[: len(keys) - count]
-    close_gaps(pivots[:count], others)
-    for i in range(PADDING):
-        pivots[count + i] = LAST_KEY
-    grid = _index_pivots(pivots, count, cells)
-    return _rank_run(others, pivots, grid, cells, None)
-
-
-@kernel
-def accumulate_tally(
-    pivots: Keys, starts: Indices, tally: Counts, tp: Out[Counts], fp: Out[Counts]
-) -> int:
-    """Write a row for each distinct positive from `rank_buckets`' tally, and return how many."""
-    tp[0] = fp[0] = negatives = row = 0
-    for bucket in range(len(starts) - 1):
-        for i in range(starts[bucket], starts[bucket + 1]):
-            negatives += tally[i + bucket]
-            row += i == 0 or pivots[i] != pivots[i - 1]
-            tp[row], fp[row] = i + 1, negatives
-        negatives += tally[starts[bucket + 1] + bucket]
-    return row
+def _in_buckets(rows: Rows, label: bool, count: int) -> BucketRanking:
+    return BucketRanking.of(rows, label, count, plan_buckets(draw_sample(rows), rows.size))

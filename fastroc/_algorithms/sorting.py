@@ -95,7 +95,21 @@ def sort_keys(
             stretch[i] = spare_keys[i]
             if payload is not None and spare_payload is not None:
                 payload[start + i] = spare_payload[i]
+    if payload is None and len(keys) > 3:
+        _sort_through_window(keys)
     _insertion_sort(keys, payload)
+
+
+@kernel
+def _sort_through_window(keys: Out[Keys]) -> None:
+    """Order the cells of up to four keys without a branch, so that insertion seldom has to move."""
+    first, second, third = keys[0], keys[1], keys[2]
+    ahead = keys[3:]
+    for i in range(len(ahead)):
+        keys[i], greater = min(first, ahead[i]), max(first, ahead[i])
+        first, greater = min(second, greater), max(second, greater)
+        second, third = min(third, greater), max(third, greater)
+    keys[len(keys) - 3], keys[len(keys) - 2], keys[len(keys) - 1] = first, second, third
 
 
 @kernel

@@ -9,6 +9,9 @@ import numpy as np
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Counts, Number, Out
 
+PLAIN_TERMS = 1024
+"""So many floats can be added without compensation and stay good to 1e-13."""
+
 
 @kernel
 def add(total: Number, error: Number, term: Number) -> tuple[Number, Number]:

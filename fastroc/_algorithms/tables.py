@@ -11,7 +11,7 @@ import numpy as np
 
 from fastroc._algorithms.binning import count_distinct
 from fastroc._algorithms.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.partition import all_rows, part_tasks, sort_by_part
+from fastroc._algorithms.partition import FEW_ROWS, all_rows, part_tasks, sort_by_part
 from fastroc._algorithms.sorting import Segments
 from fastroc._algorithms.sums import add, cumulative
 from fastroc._inputs.rows import Rows
@@ -20,8 +20,6 @@ from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team
 from fastroc._types import Counts, Indices, Keys, Number, Out, Payload
 
-FEW_ROWS = 1 << 17
-"""Up to here the rows stay in cache, and a partition costs more than it saves."""
 FEW_DISTINCT = 1 << 13
 """Up to so many distinct scores, counting them in a hash table beats any ordering."""
 

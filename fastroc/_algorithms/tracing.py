@@ -4,21 +4,20 @@ The rows are sorted with their own numbers as the payload. Walking them in that 
 each row's place: twice the table row of its key, plus one for a positive.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from fastroc._algorithms.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.partition import TASK_ROWS, all_rows, part_tasks, sort_by_part
+from fastroc._algorithms.partition import FEW_ROWS, TASK_ROWS, all_rows, part_tasks, sort_by_part
 from fastroc._algorithms.sorting import Segments
-from fastroc._algorithms.tables import FEW_ROWS, Table, count_ahead, write_table
+from fastroc._algorithms.tables import Table, count_ahead, write_table
 from fastroc._inputs.rows import Rows, sign_weights
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import Team, blocks_of
-from fastroc._types import Counts, Indices, Keys, Out, Payload
+from fastroc._types import Indices, Keys, Out, Payload
 
 
 def order_rows(rows: Rows, team: Team) -> Segments:
@@ -53,23 +52,16 @@ class Traced(NamedTuple):
     def places(self) -> Indices:
         """Return each row's place: twice its row in the table, plus one for a positive."""
         places = np.empty(len(self.order), np.int64)
-        self._walk(record_places, places)
-        return places
-
-    def add_placements(self, factor: int, wins: Indices) -> None:
-        """Add `factor` times twice the rightly ordered pairs that each row is in."""
-        self._walk(add_placements, self.table.tp, self.table.fp, factor, wins)
-
-    def _walk(self, visit: Callable[..., None], *arguments: object) -> None:
         keys, signs, starts = self.segments
 
-        def walk(parts: slice, _: Buffers) -> None:
-            span = slice(starts[parts.start], starts[parts.stop - 1])
-            visit(
-                keys[span], signs[span], self.order[span], self.first_row[parts.start], *arguments
+        def record(parts: slice, _: Buffers) -> None:
+            own = slice(starts[parts.start], starts[parts.stop - 1])
+            record_places(
+                keys[own], signs[own], self.order[own], self.first_row[parts.start], places
             )
 
-        self.team.map(walk, part_tasks(starts))
+        self.team.map(record, part_tasks(starts))
+        return places
 
 
 @kernel
@@ -82,23 +74,3 @@ def record_places(
         row += keys[i] != keys[max(i - 1, 0)]
         prefetch(places, order[min(i + LOOK_AHEAD, len(keys) - 1)])
         places[np.uint64(order[i])] = 2 * row + (signs[i] > 0)
-
-
-@kernel
-def add_placements(
-    keys: Keys,
-    signs: Payload,
-    order: Indices,
-    first_row: int,
-    tp: Counts,
-    fp: Counts,
-    factor: int,
-    wins: Out[Indices],
-) -> None:
-    """Add `factor` times twice the rightly ordered pairs of each sorted key, at its own row."""
-    row, negatives = first_row, fp[len(fp) - 1]
-    for i in range(len(keys)):
-        row += keys[i] != keys[max(i - 1, 0)]
-        prefetch(wins, order[min(i + LOOK_AHEAD, len(keys) - 1)])
-        as_positive, as_negative = 2 * negatives - fp[row] - fp[row + 1], tp[row] + tp[row + 1]
-        wins[np.uint64(order[i])] += factor * (as_positive if signs[i] > 0 else as_negative)

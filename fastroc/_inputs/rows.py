@@ -4,18 +4,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction
 from fastroc._inputs.groups import Groups, read_groups
+from fastroc._inputs.keys import Coding, key_of
 from fastroc._inputs.labels import read_labels
 from fastroc._inputs.scores import Scores, read_scores
 from fastroc._inputs.weights import read_weighted
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import bit_length, pack_mask, prefetch
-from fastroc._types import Array, Floats, Indices32, Keys, Mask, Out, Payload
+from fastroc._runtime.intrinsics import (
+    LOOK_AHEAD,
+    bit_count,
+    lowest_bit,
+    pack_mask,
+    prefetch,
+)
+from fastroc._types import Array, Bits, Floats, Indices, Indices32, Keys, Mask, Out, Payload
 
-_STREAM_AHEAD = 512
-"""Rows ahead to ask for, where gaps between the rows hide from the processor that they rise."""
+_FOUND_AT_ONCE = 4
+"""Rows that `find_class` writes without asking whether there are so many."""
 
 
 class Rows(NamedTuple):
@@ -50,21 +58,33 @@ class Rows(NamedTuple):
         sign_weights(positive, weights, signed)
         return signed
 
-    def only(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
-        """Return the keys and weights of a block's rows of one class.
+    def subset(self, chosen: Indices) -> "Rows":
+        """Return some rows, whose scores have been checked already."""
+        column = self.scores.column
+        scores = self.scores._replace(column=column._replace(values=column.values[chosen]))
+        return Rows(
+            self.positive[chosen], scores, None if self.weights is None else self.weights[chosen]
+        )
 
-        The time is proportional to their number.
+    def count_class(self, label: bool, block: slice) -> int:
+        """Return how many rows of a block have a label."""
+        positives = int(np.count_nonzero(self.positive[block]))
+        return positives if label else block.stop - block.start - positives
+
+    def take(
+        self, label: bool, block: slice, keys: Keys, weights: Floats | None, buffers: Buffers
+    ) -> Indices32:
+        """Fill `keys` and `weights` from a block's rows of one class, and return those rows.
+
+        The time is proportional to their number. A NaN score is left for a later pass to find.
         """
-        found = self._find(label, block, buffers)
-
-        def taken(name: str, values: Array) -> Array:
-            room = buffers.take(name, len(found), values.dtype)
-            take_rows(values, found, room)
-            return room
-
-        bits = taken("bits", self.scores.bits(block))
-        keys = self.scores.encode(bits, buffers.take("keys", len(found), np.int64))
-        return keys, None if self.weights is None else taken("payload", self.weights[block])
+        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
+        bits, coding = self.scores.bits(block), self.scores.type.coding
+        if not take_class(bits, coding, self.positive[block], label, found, keys):
+            raise changed_error()
+        if self.weights is not None and weights is not None:
+            take_rows(self.weights[block], found[: len(keys)], weights)
+        return found[: len(keys)]
 
     def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
         """Return the keys and weights of a block's rows of the other class, in no order."""
@@ -79,8 +99,13 @@ class Rows(NamedTuple):
         return keys[:remaining], weights[:remaining]
 
     def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
-        found = buffers.take("rows", block.stop - block.start, np.uint32)
+        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
         return found[: find_class(self.positive[block], label, found)]
+
+
+def changed_error() -> InputError:
+    """Return the error for labels that differ between two passes over them."""
+    return InputError("y_true changed during the call. Pass a copy that nothing writes to.")
 
 
 def read_rows(
@@ -118,30 +143,45 @@ def read_models(
 
 
 @kernel
-def find_class(positive: Mask, wanted: bool, rows: Out[Array]) -> int:
+def find_class(positive: Mask, wanted: bool, rows: Out[Indices32]) -> int:
     """Write the rows of one class in order, and return how many there are.
 
     It packs 64 labels into a word and visits the set bits, so a rare class costs little.
+    `rows` needs room for all rows and `_FOUND_AT_ONCE` more.
     """
-    count, one, in_words = np.uint64(0), np.uint64(1), len(positive) & ~63
+    count, in_words = 0, len(positive) & ~63
     for start in range(0, in_words, 64):
-        word = pack_mask(positive, start) if wanted else ~pack_mask(positive, start)
-        while word:
-            rest = word & (word - one)
-            rows[count] = start + bit_length(word ^ rest) - 1
-            word, count = rest, count + one
+        word = pack_mask(positive, start) ^ (np.uint64(wanted) - np.uint64(1))
+        place, count = np.uint64(count), count + bit_count(word)
+        while True:
+            for _ in range(_FOUND_AT_ONCE):
+                rows[place] = start + lowest_bit(word)
+                word, place = word & (word - np.uint64(1)), place + np.uint64(1)
+            if not word:
+                break
     for row in range(in_words, len(positive)):
-        if (positive[row] != 0) == wanted:
-            rows[count] = row
-            count += one
-    return int(np.int64(count))
+        rows[count] = row
+        count += (positive[row] != 0) == wanted
+    return count
+
+
+@kernel
+def take_class(
+    bits: Bits, coding: Coding, positive: Mask, wanted: bool, rows: Out[Indices32], keys: Out[Keys]
+) -> bool:
+    """Write the rows of one class and their keys. Tell whether they exactly filled `keys`."""
+    if find_class(positive, wanted, rows) != len(keys):
+        return False
+    for i in range(len(keys)):
+        prefetch(bits, rows[min(i + 2 * LOOK_AHEAD, len(keys))])
+        keys[i] = key_of(bits[rows[i]], coding)
+    return True
 
 
 @kernel
 def take_rows(values: Array, rows: Indices32, taken: Out[Array]) -> None:
     """Copy the values of some rows."""
     for i in range(len(rows)):
-        prefetch(values, rows[i] + _STREAM_AHEAD)
         taken[i] = values[rows[i]]
 
 

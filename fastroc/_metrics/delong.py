@@ -2,32 +2,30 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.areas import area_under
-from fastroc._algorithms.placements import sum_deviations
-from fastroc._algorithms.tracing import trace_rows
+from fastroc._algorithms.placements import Placements, place_rows
+from fastroc._algorithms.ranking import corners
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.groups import Groups
-from fastroc._inputs.rows import Rows, read_models
-from fastroc._metrics.clusters import count_clusters
-from fastroc._metrics.scored import sweep_rows
+from fastroc._inputs.rows import read_models
+from fastroc._metrics.clusters import enough_clusters
 from fastroc._summaries.interval import (
     Interval,
     delong_variance,
     interval_of_auc,
     normal_interval,
     read_level,
+    table_variance,
     too_few_rows,
     warn_of_zero_width,
 )
 from fastroc._summaries.sweep import Sweep
 from fastroc._summaries.values import Built
-from fastroc._types import Indices
 
 _ROUNDING = 1e-14
 """A clustered variance this far below the rows' own is what rounding leaves of zero."""
@@ -94,6 +92,16 @@ def auc_interval(
     Interval
         Its bounds are NaN, with a warning, unless each class has two rows and two clusters.
 
+    See Also
+    --------
+    compare_auc : The paired test of two models.
+    bootstrap : Intervals of other statistics, and with weights.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+    Obuchowski (1997), Biometrics 53, 567-578.
+
     Examples
     --------
     >>> import fastroc
@@ -109,11 +117,16 @@ def auc_interval(
         nan_policy,
         clusters=clusters,
     )
-    if groups is None or rows.count_positives() in (0, rows.size):
-        return sweep_rows(rows).auc_interval(level)
-    wins = np.full(rows.size, 0)
-    auc = float(_add_wins(rows, 1, wins))
-    return interval_of_auc(auc, _variance(wins, auc, rows, groups), level)
+    positives = rows.count_positives()
+    if positives in (0, rows.size):
+        too_few_rows(positives, rows.size - positives)
+        return normal_interval(math.nan, math.nan, level, 0.0)
+    if groups is None:
+        curve = corners(rows, positives)
+        auc = float(area_under(*curve))
+        return interval_of_auc(auc, table_variance(*curve, auc), level)
+    (exact_auc,), negative, positive = place_rows([rows], positives, groups)
+    return interval_of_auc(float(exact_auc), _variance(negative, positive, groups), level)
 
 
 def compare_auc(
@@ -142,6 +155,15 @@ def compare_auc(
     Comparison
         Models that rank alike have a difference of 0 and a p-value of 1.
 
+    See Also
+    --------
+    compare_sweeps : The test for two independent samples.
+    bootstrap_difference : A paired interval of any statistic.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
     Examples
     --------
     >>> import fastroc
@@ -155,10 +177,9 @@ def compare_auc(
     if positives in (0, a.size):
         too_few_rows(positives, a.size - positives)
         return _comparison(math.nan, math.nan, math.nan, math.nan, level)
-    wins = np.full(a.size, 0)
-    auc_a, auc_b = _add_wins(a, 1, wins), _add_wins(b, -1, wins)
+    (auc_a, auc_b), negative, positive = place_rows([a, b], positives, groups)
     difference = float(auc_a - auc_b)
-    variance = _variance(wins, difference, a, groups)
+    variance = _variance(negative, positive, groups)
     if variance == 0 and (difference or auc_a in (0, 1)):
         warn_of_zero_width(float(auc_a if auc_a in (0, 1) else auc_b))
     return _comparison(float(auc_a), float(auc_b), difference, variance, level)
@@ -178,6 +199,10 @@ def compare_sweeps(a: Sweep, b: Sweep, *, level: float = 0.95) -> Comparison:
     -------
     Comparison
 
+    See Also
+    --------
+    compare_auc : The paired test of two models on the same rows.
+
     Examples
     --------
     >>> import fastroc
@@ -196,31 +221,22 @@ def compare_sweeps(a: Sweep, b: Sweep, *, level: float = 0.95) -> Comparison:
     return _comparison(auc_a, auc_b, auc_a - auc_b, variance_a + variance_b, level)
 
 
-def _add_wins(rows: Rows, sign: int, wins: Indices) -> Fraction:
-    """Add each row's placement, in half pairs, and return the AUC."""
-    traced = trace_rows(rows)
-    traced.add_placements(sign, wins)
-    return area_under(traced.table.tp, traced.table.fp)
-
-
-def _variance(wins: Indices, mean: float, rows: Rows, clusters: Groups | None) -> float:
+def _variance(negative: Placements, positive: Placements, clusters: Groups | None) -> float:
     """Return the variance of the mean placement, or NaN with a warning."""
-    positives = rows.count_positives()
-    negatives = rows.size - positives
-    if too_few_rows(positives, negatives):
+    if too_few_rows(positive.rows, negative.rows):
         return math.nan
-    sizes, sums = np.array([negatives, positives], np.float64), np.zeros((1, 2))
-    sum_deviations(wins, rows.positive, None, mean, sizes, sums)
-    independent = delong_variance(sums[0].tolist(), positives, negatives)
+    independent = delong_variance(
+        (negative.squares, positive.squares), positive.rows, negative.rows
+    )
     if clusters is None:
         return independent
-    if (occupied := count_clusters(rows.positive, clusters)) is None:
+    occupied = [int(np.count_nonzero(own.cluster_rows)) for own in (positive, negative)]
+    if not enough_clusters(*occupied):
         return math.nan
-    sums = np.zeros((clusters.total, 2))
-    sum_deviations(wins, rows.positive, clusters.codes, mean, sizes, sums)
-    squares = delong_variance((sums**2).sum(axis=0).tolist(), occupied[1], occupied[0])
-    variance = squares + 2 * float(sums.prod(axis=1).sum()) * clusters.total / (clusters.total - 1)
-    return variance if variance > _ROUNDING * independent else 0.0
+    below, above = negative.cluster_deviations, positive.cluster_deviations
+    squares = delong_variance((float(np.sum(below**2)), float(np.sum(above**2))), *occupied)
+    variance = squares + 2 * float(np.sum(below * above)) * clusters.total / (clusters.total - 1)
+    return variance if variance > _ROUNDING * independent > 0 else 0.0
 
 
 def _comparison(

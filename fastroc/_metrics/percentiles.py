@@ -12,7 +12,7 @@ from fastroc._errors import InputError, silenced, warn
 from fastroc._inputs.arguments import whole_number
 from fastroc._inputs.groups import Groups
 from fastroc._inputs.rows import Rows
-from fastroc._metrics.clusters import count_clusters
+from fastroc._metrics.clusters import count_clusters, enough_clusters
 from fastroc._summaries.interval import UNDERSTATED, Interval, read_level, too_few_rows
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Floats
@@ -76,7 +76,7 @@ class Plan(NamedTuple):
         positive, nan = models[0].positive, math.nan
         positives = int(np.count_nonzero(positive))
         if too_few_rows(positives, len(positive) - positives) or (
-            clusters and not count_clusters(positive, clusters)
+            clusters and not enough_clusters(*count_clusters(positive, clusters))
         ):
             intervals = [
                 Interval._of(estimate, nan, nan, nan, self.level, self.n_resamples)

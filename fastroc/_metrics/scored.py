@@ -47,6 +47,17 @@ def roc_auc(
     float
         NaN, with an `UndefinedMetricWarning`, unless both classes have rows.
 
+    See Also
+    --------
+    auc_interval : The AUC with its confidence interval.
+    average_precision : The area that reflects how rare the positives are.
+    sweep : The whole curve, for thresholds and the hull.
+
+    References
+    ----------
+    Hanley and McNeil (1982), Radiology 143, 29-36.
+    Fawcett (2006), Pattern Recognition Letters 27, 861-874.
+
     Examples
     --------
     >>> import fastroc
@@ -85,6 +96,15 @@ def average_precision(
     float
         NaN, with an `UndefinedMetricWarning`, if there are no positives.
 
+    See Also
+    --------
+    roc_auc : The area that does not depend on the share of positives.
+    bootstrap : An interval for it.
+
+    References
+    ----------
+    Davis and Goadrich (2006), ICML 23, 233-240, on why the curve must not be interpolated linearly.
+
     Examples
     --------
     >>> import fastroc
@@ -119,6 +139,11 @@ def sweep(
     Returns
     -------
     Sweep
+
+    See Also
+    --------
+    convex_hull : The best thresholds across several sweeps.
+    sketch : A summary of constant size.
 
     Examples
     --------

@@ -16,7 +16,7 @@ KEYS_PER_LINE = 8
 LOOK_AHEAD = 16
 """Rows between a `prefetch` and its use: about the time that a cache line takes to arrive."""
 
-_INT32, _INT64, _INT128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
+_INT16, _INT32, _INT64, _INT128 = map(ir.IntType, (16, 32, 64, 128))
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -32,6 +32,12 @@ def _load_vector(context: Any, builder: Any, signature: Any, arguments: Any, lan
     return builder.load(address, align=1)
 
 
+def _repeat(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.VectorType(value.type, lanes)(None)
+    first = builder.insert_element(empty, value, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes)(None))
+
+
 @_instruction
 def pack_mask(_typing: Any, mask: Any, start: Any) -> Any:
     """Return a word with a bit for each of the 64 bytes from `start`, set unless it is zero."""
@@ -44,15 +50,47 @@ def pack_mask(_typing: Any, mask: Any, start: Any) -> Any:
 
 
 @_instruction
+def pack_flags(_typing: Any, words: Any, start: Any, flag: Any) -> Any:
+    """Return a word with a bit for each of 64 uint32 from `start`, set where it has the `flag`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = _load_vector(context, builder, signature, arguments, 64)
+        flags = builder.and_(loaded, _repeat(builder, arguments[2], 64))
+        return builder.bitcast(builder.icmp_unsigned("!=", flags, flags.type(None)), _INT64)
+
+    return types.uint64(words, types.int64, types.uint32), emit
+
+
+@_instruction
+def first_at_least(_typing: Any, values: Any, start: Any, value: Any) -> Any:
+    """Return which of sixteen uint16 from `start` is the first at least `value`. One must be."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = _load_vector(context, builder, signature, arguments, 16)
+        reached = builder.icmp_unsigned(">=", loaded, _repeat(builder, arguments[2], 16))
+        word = builder.zext(builder.bitcast(reached, _INT16), _INT64)
+        return builder.cttz(word, ir.IntType(1)(1))
+
+    return types.uint64(values, types.uint64, types.uint16), emit
+
+
+@_instruction
+def load_pair(_typing: Any, values: Any, start: Any) -> Any:
+    """Return the uint32 in the memory of two uint16 from `start`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(_load_vector(context, builder, signature, arguments, 2), _INT32)
+
+    return types.uint32(values, types.uint64), emit
+
+
+@_instruction
 def count_below(_typing: Any, keys: Any, start: Any, key: Any) -> Any:
     """Count the keys below `key` among the `LANES` from `start`, without a branch."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         loaded = _load_vector(context, builder, signature, arguments, LANES)
-        repeated = loaded.type(None)
-        for lane in range(LANES):
-            repeated = builder.insert_element(repeated, arguments[2], _INT32(lane))
-        below = builder.icmp_signed("<", loaded, repeated)
+        below = builder.icmp_signed("<", loaded, _repeat(builder, arguments[2], LANES))
         return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), _INT64))
 
     return types.int64(keys, types.int64, types.int64), emit
@@ -78,6 +116,16 @@ def bit_length(_typing: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sub(_INT64(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.uint64), emit
+
+
+@_instruction
+def lowest_bit(_typing: Any, value: Any) -> Any:
+    """Return the number of zeros below a word's lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.int64(types.uint64), emit
 

@@ -102,6 +102,7 @@ class Pace(IntEnum):
     """How many items a kind of work gets through in the time that it takes to sort one row."""
 
     SORTING_ROWS = 1
+    LOCATING_ROWS = 2
     COUNTING_ROWS = 4
     CHECKING_ROWS = 8
     DECODING_KEYS = 16

@@ -1,0 +1,46 @@
+"""Positions from the index, against NumPy's binary search."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastroc._algorithms.pivot_index import index_pivots
+from fastroc._inputs.keys import LAST_KEY
+from fastroc._inputs.rows import read_rows
+from fastroc._runtime.buffers import Buffers
+
+ENDS = [-(2**63), 2**63 - 1]
+CENTRES = st.integers(*ENDS) | st.sampled_from([*ENDS, 0, 2**62])
+CLUSTERS = st.lists(st.tuples(CENTRES, st.integers(0, 60), st.integers(1, 60)), max_size=6)
+
+
+def check(pivots):
+    """Locate the pivots, their neighbours and the extremes, and return the index."""
+    pivots = sorted({min(max(pivot, ENDS[0]), ENDS[1]) for pivot in pivots})
+    near = [pivot + step for pivot in pivots for step in (-(2**40), -1, 0, 1, 2**20)]
+    keys = np.array([min(max(key, ENDS[0]), ENDS[1]) for key in [*near, *ENDS, 0]])
+    skipped = np.arange(len(keys)) % 7 == 3
+    index = index_pivots(np.array([*pivots, LAST_KEY]))
+    rows = read_rows(skipped, keys, None, None, "lower", "raise")
+    positions, total = index.locate(rows, slice(None), True, Buffers())
+    expected = sum(np.searchsorted(np.array(pivots, int), keys, side) for side in ("left", "right"))
+    assert positions.tolist() == (expected * ~skipped).tolist()
+    assert total == positions.sum()
+    return index
+
+
+@settings(max_examples=300)
+@given(CLUSTERS, st.randoms(use_true_random=True))
+def test_clusters_of_any_width_give_the_positions_of_a_binary_search(clusters, random):
+    check(c + random.getrandbits(bits) for c, bits, count in clusters for _ in range(count))
+
+
+@pytest.mark.parametrize("end", [2**k for k in (20, 40, 62)])
+def test_a_full_cell_on_the_edge_of_a_span_is_still_told_from_a_far_pivot(end):
+    check([*range(-40, 0), end])
+
+
+def test_scales_nested_deeper_than_the_first_room_allows_get_more():
+    pivots = [(i << 52) + (1 << bit) for i in range(-200, 200) for bit in range(50)]
+    assert len(check(pivots).nodes) > 4 * len(pivots) + 200
