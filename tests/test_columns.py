@@ -19,6 +19,8 @@ from hypothesis import strategies as st
 import fastroc
 from fastroc import InputError
 from fastroc._inputs import text
+from fastroc._inputs.columns import Column
+from fastroc._inputs.groups import read_groups
 
 WORDS = ["sick", "well", "", "Émile", "sick ", "a host name too long to be stored in a view"]
 NUMBERS = [1, 0, -3, 2**60 + 1, 2**60, 7]
@@ -174,13 +176,23 @@ for key in (keys, keys.cast(pl.Categorical), pl.Series([datetime.time(1)] * 4)):
     assert printed.stdout.split("\n") == ["[1, 1]", "[1, 1]", "[2]", ""], printed.stderr
 
 
-@pytest.mark.parametrize("distinct", [1, 5, 2000, 10**9])
+@pytest.mark.parametrize("distinct", [1, 200, 2000, 10**9])
 @pytest.mark.parametrize("dtype", ["i8", "u8", "f8", "f4", "M8[us]", ">m8[us]"])
 def test_sparse_keys_are_numbered_as_numpy_numbers_them(route, distinct, dtype):
-    keys = np.random.default_rng(1).integers(0, distinct, 4000) * 86_400_000
-    keys[1234] = 17  # No sample sees it.
+    keys = np.random.default_rng(1).integers(-distinct, distinct, 4000) * 86_400_000
     expected, counts = np.unique(keys.astype(dtype), return_counts=True)
     assert count_by_key(keys.astype(dtype)) == list(zip(expected.tolist(), counts, strict=True))
+
+
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray, lambda keys: np.sort(keys)[::-1]])
+@pytest.mark.parametrize("repeats", [1, 8])
+def test_many_keys_of_all_64_bits_are_numbered_across_threads(arrange, repeats):
+    rng = np.random.default_rng(3)
+    pool = np.append(rng.integers(-(2**63), 2**63, 540_000 // repeats), [-(2**63), 0, 2**63 - 1])
+    keys = arrange(rng.permutation(pool.repeat(repeats)))
+    groups = read_groups(Column("groups", keys))
+    assert np.array_equal(groups.keys, np.sort(pool))
+    assert np.array_equal(groups.keys[groups.codes], keys)
 
 
 def in_arrow_and_beyond(array):

@@ -16,7 +16,7 @@ def unpack_clock_times(ticks: Array, objects_at: Callable[[Indices], list[Any]])
     `ticks` is a timedelta64 from midnight, or a datetime64 in UTC. `objects_at` has the column's
     own library convert some rows.
     """
-    distinct, codes = number_sparse(ticks.astype(np.int64))
+    distinct, codes = number_sparse(len(ticks), lambda block, _: ticks[block].astype(np.int64))
     if np.datetime_data(ticks.dtype)[0] == "ns" and (distinct % 1000).any():
         return Contents(ticks)
     objects = objects_at(example_rows(codes, len(distinct)))

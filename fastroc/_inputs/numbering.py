@@ -1,41 +1,44 @@
 """From integers to the distinct ones in order, and each row's index among them.
 
-Integers of a small range index a table directly. Others are looked up in a hash table of the
-distinct ones, which a sample finds if they are few, and a sort if they are many.
+Integers of a small range index a table directly. Others go through a hash table for each thread,
+which leaves only the distinct ones to sort. If hardly any repeat, all are sorted instead.
 """
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._inputs.contents import look_up
+from fastroc._inputs.contents import LOOK_UP_ROWS, look_up
 from fastroc._inputs.keys import bit_range
+from fastroc._inputs.radix import number_by_sorting
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
+from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Indices, Indices32, Keys, Mask, Out
 
-_NO_CODE = 2**32 - 1
-"""Marks an empty slot, and a row whose key the table lacks."""
-_SAMPLE_STRIDE = 31
-"""A prime, so that keys which repeat in a cycle seldom hide from the sample."""
-_ROOMY_SLOTS = 1 << 18
+_PROBED_SHARE = 32
+"""One row in so many, from the start, is hashed to see whether keys repeat."""
+_MOST_DIFFER = 0.93
+"""If this share of those rows differ, a key has under five rows in all, and sorting is quicker."""
+_ROOMY_SLOTS = 1 << 16
 """Up to this size a table stays in the cache, so it is kept nearly empty to avoid collisions."""
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
+ReadKeys: TypeAlias = Callable[[slice, Buffers], Keys]
+"""Gives the keys of a block, in an array that no other thread can reach."""
 
-def number(size: int, read: Callable[[slice, Buffers], Keys]) -> tuple[Keys, Indices32]:
-    """Return the distinct keys in order and each row's code. `read` gives the keys of a block."""
+
+def number(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
+    """Return the distinct keys in order and each row's code."""
     team, blocks = Team(size, Pace.COUNTING_ROWS), blocks_of(size, SCAN_ROWS)
     ranges = team.map(lambda block, buffers: bit_range(read(block, buffers)), blocks)
     low = min((low for low, _ in ranges), default=0)
     span = max((high for _, high in ranges), default=0) - low + 1
     if span > min(4 * size, 2**32):
-        keys = np.empty(size, np.int64)
-        team.map(lambda block, buffers: np.copyto(keys[block], read(block, buffers)), blocks)
-        return number_sparse(keys)
+        return number_sparse(size, read)
     codes, present = np.empty(size, np.uint32), np.zeros(span, np.uint8)
     in_range = team.map(
         lambda block, buffers: number_densely(read(block, buffers), low, codes[block], present),
@@ -48,16 +51,32 @@ def number(size: int, read: Callable[[slice, Buffers], Keys]) -> tuple[Keys, Ind
     return np.flatnonzero(present) + low, codes
 
 
-def number_sparse(keys: Keys) -> tuple[Keys, Indices32]:
-    """Return what `number` does, for keys of any range that no other thread can reach."""
-    sample = keys[::_SAMPLE_STRIDE]
-    distinct = _distinct(sample)
-    if 2 * len(distinct) > len(sample):
-        distinct = _distinct(keys)
-    codes = np.empty(len(keys), np.uint32)
-    if not _find_all(keys, distinct, codes):
-        distinct = _distinct(np.concatenate([distinct, keys[codes == _NO_CODE]]))
-        _find_all(keys, distinct, codes)
+def number_sparse(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
+    """Return what `number` does, for keys of any range."""
+    team, codes = Team(size, Pace.COUNTING_ROWS), np.empty(size, np.uint32)
+
+    def hash_span(span: slice, buffers: Buffers) -> Keys:
+        table = _HashTable()
+        for block in blocks_of(span.stop, LOOK_UP_ROWS, span.start):
+            table.add(read(block, buffers), codes[block])
+            team.stop_if_cancelled()
+        return table.distinct[: table.count]
+
+    probed = size // _PROBED_SHARE
+    if len(hash_span(slice(0, probed), Buffers())) >= _MOST_DIFFER * probed:
+        keys, blocks = np.empty(size, np.int64), blocks_of(size, LOOK_UP_ROWS)
+        team.map(lambda block, buffers: np.copyto(keys[block], read(block, buffers)), blocks)
+        return number_by_sorting(keys)
+    spans = blocks_of(size, -(-size // team.size))
+    found = team.map(hash_span, spans)
+    distinct, ranks = number_by_sorting(np.concatenate(found))
+    ranks_by_span = np.split(ranks, np.cumsum(list(map(len, found))))
+
+    def renumber(i: int, _buffers: Buffers) -> None:
+        for block in blocks_of(spans[i].stop, LOOK_UP_ROWS, spans[i].start):
+            codes[block] = ranks_by_span[i].take(codes[block])
+
+    team.map(renumber, range(len(spans)))
     return distinct, codes
 
 
@@ -69,24 +88,28 @@ def example_rows(codes: Array, total: int) -> Indices:
     return rows
 
 
-def _distinct(keys: Keys) -> Keys:
-    ordered = np.sort(keys)  # np.unique hashes instead, which is many times slower.
-    is_new = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
-    return ordered.compress(is_new)
+class _HashTable:
+    """Gives keys their codes in the order in which they first come."""
 
+    def __init__(self) -> None:
+        self.count, self.distinct = 0, np.empty(0, np.int64)
+        self._resize(1 << 10)
 
-def _find_all(keys: Keys, distinct: Keys, codes: Indices32) -> bool:
-    """Write each key's index in `distinct`, and tell whether all were there."""
-    bits = max(2 * len(distinct), min(16 * len(distinct), _ROOMY_SLOTS), 1).bit_length()
-    slots = np.full(1 << bits, _NO_CODE, np.uint32)
-    for block in blocks_of(len(distinct), SCAN_ROWS):
-        fill_slots(distinct[block], block.start, 64 - bits, slots)
-    found = Team(len(keys), Pace.COUNTING_ROWS).map(
-        lambda block, _: find_codes(keys[block], distinct, 64 - bits, slots, codes[block]),
-        blocks_of(len(keys), SCAN_ROWS),
-    )
-    return all(found)
+    def add(self, keys: Keys, codes: Indices32) -> None:
+        """Write each key's code."""
+        while True:
+            done, self.count = hash_keys(keys, self._slots, self.distinct, self.count, codes)
+            if done == len(keys):
+                return
+            keys, codes = keys[done:], codes[done:]
+            self._resize(4 * len(self._slots))
+
+    def _resize(self, slot_count: int) -> None:
+        known = self.distinct[: self.count]
+        room = slot_count // (8 if slot_count <= _ROOMY_SLOTS else 2)
+        self._slots = np.zeros((slot_count, 2), np.int64)
+        self.count, self.distinct = 0, np.empty(room, np.int64)
+        self.add(known, np.empty(len(known), np.uint32))
 
 
 @kernel
@@ -119,34 +142,26 @@ def home_slot(key: int, shift: int) -> np.uint64:
 
 
 @kernel
-def fill_slots(distinct: Keys, first_code: int, shift: int, slots: Out[Indices32]) -> None:
-    """Put each key's code in the first empty slot from its home on."""
+def hash_keys(
+    keys: Keys, slots: Out[Indices], distinct: Out[Keys], count: int, codes: Out[Indices32]
+) -> tuple[int, int]:
+    """Write codes until `distinct` is full. Return the rows done and the new `count` of keys.
+
+    A slot holds a key and its code plus one, or zeros if it is empty.
+    """
     last = np.uint64(len(slots) - 1)
-    for i in range(len(distinct)):
-        prefetch(slots, home_slot(distinct[min(i + LOOK_AHEAD, len(distinct) - 1)], shift))
-        slot = home_slot(distinct[i], shift)
-        while slots[slot] != _NO_CODE:
-            slot = (slot + np.uint64(1)) & last
-        slots[slot] = first_code + i
-
-
-@kernel
-def find_codes(
-    keys: Keys, distinct: Keys, shift: int, slots: Indices32, codes: Out[Indices32]
-) -> bool:
-    """Write each key's code, and tell whether all had one."""
-    for i in range(len(keys)):  # With no branch, this loop has many cache misses under way at once.
-        codes[i] = slots[home_slot(keys[i], shift)]
-    last, found_all = np.uint64(len(slots) - 1), True
+    shift = 64 - bit_length(last)
     for i in range(len(keys)):
-        prefetch(distinct, codes[np.uint64(min(i + LOOK_AHEAD, len(keys) - 1))])
-        code = codes[i]
-        if code != _NO_CODE and distinct[code] == keys[i]:
-            continue
-        slot = home_slot(keys[i], shift)
-        while code != _NO_CODE and distinct[code] != keys[i]:
+        ahead = keys[np.uint64(min(i + 2 * LOOK_AHEAD, len(keys) - 1))]
+        prefetch(slots, np.uint64(2) * home_slot(ahead, shift))
+        key = keys[i]
+        slot = home_slot(key, shift)
+        while slots[slot, 0] != key and slots[slot, 1]:
             slot = (slot + np.uint64(1)) & last
-            code = slots[slot]
-        codes[i] = code
-        found_all &= code != _NO_CODE
-    return found_all
+        if not slots[slot, 1]:
+            if count == len(distinct):
+                return i, count
+            distinct[count] = slots[slot, 0] = key
+            count = slots[slot, 1] = count + 1
+        codes[i] = slots[slot, 1] - 1
+    return len(keys), count

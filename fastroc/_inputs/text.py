@@ -49,9 +49,9 @@ def _differs(column: Any, text: str | bytes) -> Array:
 def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, Indices32] | None:
     """Return the distinct texts in no order and each row's code, or None if two share a hash."""
     team, blocks = Team(len(column), Pace.COUNTING_ROWS), blocks_of(len(column), TEXT_ROWS)
-    hashes = np.empty(len(column), np.uint64)
-    team.map(lambda block, _: np.copyto(hashes[block], hashes_of(column[block])), blocks)
-    distinct_hashes, codes = number_sparse(hashes.view(np.int64))
+    distinct_hashes, codes = number_sparse(
+        len(column), lambda block, _: np.ascontiguousarray(hashes_of(column[block])).view(np.int64)
+    )
     distinct = column[example_rows(codes, len(distinct_hashes))]
 
     def agrees(block: slice, _buffers: Buffers) -> bool:
