@@ -119,6 +119,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, command):
         (CLEAN + "1\n", "line 8: the row ends before column 'score'"),
         (CLEAN + "1,0,5\n", "line 8: the row goes on after the last column"),
         ("Title\n\n" + CLEAN + "\n1,high\n", "line 11, column 'score': 'high' is not a number"),
+        (CLEAN + "1\0,0.5\n", "line 8, column 'label': .* holds a zero byte"),
         (CLEAN + "1,90%\n", "line 8, column 'score'"),
         (CLEAN + "1,0x10\n", "line 8, column 'score'"),
         (CLEAN + "1,NA\n", "line 8, column 'score': the value is missing.*--missing omit"),

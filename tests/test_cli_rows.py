@@ -14,6 +14,7 @@ UNITS = CLEAN.replace("\n", "\n-,GAPI\n", 1)
 QUOTED = table('"label","score"', "{y},{s}")
 SPACED = table("# label score", "{y} {s}")
 NUMBERED = table(",label,score", "7,{y},{s}")
+ALIKE = table("label,score,\tscore in %", "{y},{s},7")
 
 
 def noted(separator, *notes):
@@ -22,7 +23,7 @@ def noted(separator, *notes):
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 
-@pytest.mark.parametrize("part", [CLEAN, QUOTED, SPACED, NUMBERED, "\ufeff" + QUOTED])
+@pytest.mark.parametrize("part", [CLEAN, QUOTED, SPACED, NUMBERED, ALIKE, "\ufeff" + QUOTED])
 def test_repeated_headers_are_passed_over_with_one_note(part, command):
     found = command.report(part * 3)
     assert (found.overall["positives"], found.overall["negatives"]) == (9, 9)

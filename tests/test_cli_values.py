@@ -5,6 +5,7 @@ import unicodedata
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -88,6 +89,15 @@ def test_a_column_with_exactly_the_name_wins(write, command):
     assert [command.report(content, score=s).overall["auc"] for s in ("m.s", "p[0]")] == [7 / 9] * 2
     assert "as in 'm.s'" in command.report(content, score="m").refusal
     assert "no column 'm.x'" in command.report(content, score="m.x").refusal
+
+
+@pytest.mark.parametrize("key", ["text", "category", "inner[0]"])
+def test_text_in_the_arrow_files_of_polars_makes_keys(key, command):
+    rows = pl.DataFrame({"label": LABELS, "score": SCORES, "text": list("aabbaa")})
+    rows = rows.with_columns(
+        category=pl.col("text").cast(pl.Categorical), inner=pl.concat_list("text")
+    )
+    assert command.report(rows.write_ipc(None).getvalue(), "--by", key).groups == ["a", "b"]
 
 
 @any_format

@@ -12,7 +12,7 @@ from fastroc._errors import InputError
 from fastroc._inputs.containers import EXACT_IN_FLOAT64
 from fastroc._types import Array
 from fastroc.cli._exits import Notices
-from fastroc.cli._reading.formats.nested import advice_for
+from fastroc.cli._reading.formats.nested import advice_for, without_views
 from fastroc.cli._reading.formats.reader import RawBatch, Reader, spelled
 from fastroc.cli._reading.formats.text import decode
 from fastroc.cli._reading.numbers import (
@@ -57,8 +57,8 @@ class FileColumn:
         if isinstance(raw.type, pa.BaseExtensionType):  # Such as UUIDs.
             raw = pa.array(_texts(raw), pa.string())
         if pa.types.is_dictionary(raw.type):
-            raw = _without_views(raw.dictionary).take(raw.indices)
-        self._raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else _without_views(raw)
+            raw = without_views(raw.dictionary).take(raw.indices)
+        self._raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else without_views(raw)
 
     def error(self, row: Any, complaint: str) -> InputError:
         """Return the error for a row of this batch."""
@@ -89,6 +89,8 @@ class FileColumn:
         for i, text in zip(np.flatnonzero(new).tolist(), _texts(unseen), strict=True):
             if text and not (self._nulls and meaning(text) in self._nulls):
                 try:
+                    if self._reader.plain_text and "\0" in text:
+                        raise RefusedError("holds a zero byte, which is not text. Remove it.")
                     codes[i] = code_of(text)
                 except RefusedError as refusal:
                     raise self.error(np.argmax(rows == i), f"{_shown(text)} {refusal}") from None
@@ -215,13 +217,6 @@ def _texts(raw: Any) -> list[str]:
         else (decode(v) if isinstance(v, bytes) else spelled(v)).strip(_PADDING)
         for v in raw.to_pylist()
     ]
-
-
-def _without_views(raw: Any) -> Any:
-    """Return text in a layout that all of Arrow's functions take. Polars writes views."""
-    if pa.types.is_string_view(raw.type):
-        return raw.cast(pa.large_string())
-    return raw.cast(pa.large_binary()) if pa.types.is_binary_view(raw.type) else raw
 
 
 def _as_strings(raw: Any) -> Any:

@@ -36,6 +36,8 @@ _SPACE, _QUOTE, _LINE_FEED = b' "\n'
 class DelimitedReader(Reader):
     """A table with a header, and one separator between its fields."""
 
+    plain_text = True
+
     def __init__(self, text: Text, guidance: Guidance) -> None:
         csv.field_size_limit(4 * MAX_LINE)
         self.name, self._text, self._guidance = text.name, text, guidance

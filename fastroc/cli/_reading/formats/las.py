@@ -25,6 +25,8 @@ _NULL_LINE = re.compile(r"(?mi)^[ \t]*NULL[ \t]*[.:]([^:\n]*)")
 class LasReader(Reader):
     """A log, wrapped or not, whose curves are the columns."""
 
+    plain_text = True
+
     def __init__(self, text: Text) -> None:
         import lasio  # Only now, since it is slow to import.
 

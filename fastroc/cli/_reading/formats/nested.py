@@ -79,8 +79,16 @@ def descend(column: Any, steps: Steps) -> Any:
         else:
             starts, lengths = _extents(column)
             _require_length(lengths, step)
-            column = pc.list_flatten(column).take(pa.array(starts + step, mask=lengths == 0))
+            elements = without_views(pc.list_flatten(column))
+            column = elements.take(pa.array(starts + step, mask=lengths == 0))
     return column
+
+
+def without_views(raw: Any) -> Any:
+    """Return text in a layout that all of Arrow's functions take. Polars writes views."""
+    if pa.types.is_string_view(raw.type):
+        return raw.cast(pa.large_string())
+    return raw.cast(pa.large_binary()) if pa.types.is_binary_view(raw.type) else raw
 
 
 def _is_vector(kind: Any) -> bool:

@@ -53,6 +53,8 @@ class Reader:
     fields: list[Field]
     """In a file without nested values, the one step of a field is its position in the row."""
     decimal_comma_likely = False
+    plain_text = False
+    """Whether a zero byte in a value can only be damage."""
     diagnosis = ""
     """Why the file may lack a column that is asked for, if the reader can tell."""
 

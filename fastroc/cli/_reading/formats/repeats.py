@@ -20,9 +20,10 @@ class RepeatedHeaders:
         # Under names that are all numbers, such as pandas' 0 and 1, an equal row is data.
         self._searched = any(name and number_in(name) is None for name in self._names)
         written = [name.encode("latin-1").strip() for name in header.written if name.strip()]
+        written.sort(key=len, reverse=True)  # So that one name cannot match another's first word.
         self._pieces = [piece for name in written for piece in name.split(b'"')]
         name = b"|".join(re.escape(name).replace(b'"', b'"+') for name in written)
-        filler = rb'[ "%s]' % re.escape(header.separator.encode())
+        filler = rb'[ \t"%s]' % re.escape(header.separator.encode())
         self._candidate = re.compile(
             rb"\n(?:%s)?(?:# )??(%s*+(?:(?>(?:%s)(?=%s|\n))%s*+)++)(?=\n)"
             % (codecs.BOM_UTF8, filler, name, filler, filler)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 
-MAX_INFLATED = 2 << 30
+MAX_INFLATED = 1 << 30
 """The most bytes that a compressed file may put in the temporary folder."""
 _HEAD_BYTES = 1024
 _COPIED_BYTES = 1 << 20
