@@ -227,6 +227,17 @@ def test_zoned_times_keep_their_zone_and_the_hour_that_repeats(unit):
         ]
 
 
+def test_zoned_times_that_python_cannot_hold_come_back_in_utc():
+    ticks = [2**60, 1]
+    far, unknown = (pa.timestamp("ms", zone) for zone in ("UTC", "Mars/Olympus"))
+    for keys in (pa.array(ticks, far), pl.Series(pa.array(ticks, far)), pa.array([2, 1], unknown)):
+        assert count_by_key(keys)[0] == (dt.datetime(1970, 1, 1, microsecond=1000), 1)
+
+
+def test_unused_text_among_categories_of_numbers_is_ignored():
+    assert fastroc.roc_auc([1, 0], pd.Categorical([2, 1], categories=["none", 1, 2])) == 1
+
+
 def test_zoned_times_a_nanosecond_apart_stay_apart():
     for keys in in_arrow_and_beyond(pa.array([2, 1, 2], pa.timestamp("ns", "Asia/Tokyo"))):
         assert [count for _, count in count_by_key(keys)] == [1, 2]

@@ -52,6 +52,8 @@ def _unpack_pandas(name: str, data: Any) -> Contents:
     if str(getattr(array.dtype, "storage", "")).startswith("pyarrow") and array.dtype.kind != "M":
         return unpack_arrow(name, array.__arrow_array__())
     if hasattr(array, "categories"):
+        if array.categories.inferred_type.startswith("mixed"):  # Unused text may sit among numbers.
+            array = array.remove_unused_categories()
         return _unpack_coded(unpack(name, array.categories), array.codes)
     if getattr(array.dtype, "storage", None) == "python":
         return unpack_array(name, np.asarray(array))
