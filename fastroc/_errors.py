@@ -71,6 +71,11 @@ def undefined(metric: str, reason: str) -> float:
     return math.nan
 
 
+def changed_error() -> InputError:
+    """Return the error for arrays that differ between two passes over them."""
+    return InputError("The input changed during the call. Pass a copy that nothing writes to.")
+
+
 def absent_class(positives: float, negatives: float) -> str | None:
     """Say which class has no rows, if either."""
     if positives and negatives:

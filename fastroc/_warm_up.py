@@ -37,6 +37,8 @@ def warm_up() -> None:
             roc_auc(rare, own // 1000)
             confusion(common, own, threshold=1)
             events(rare, own, block=2)
+        for keys in (np.array(list("abcd"))[groups], -scores):
+            confusion_by_group(common, common, keys)
         vus(rare, scores, window=2)
         for weights in (None, np.ones(len(scores))):
             for labels in (common, rare):

@@ -81,6 +81,8 @@ ORDINARY = {
     "float32": _scored_by(lambda z, rng: sigmoid(z).astype(np.float32)),
     "two decimals": _scored_by(lambda z, rng: sigmoid(z).round(2)),
     "five decimals": _scored_by(lambda z, rng: sigmoid(z).round(5)),
+    "saturated float32": _scored_by(lambda z, rng: sigmoid(60 * (z + 1.5)).astype(np.float32)),
+    "half at one value": _scored_by(lambda z, rng: _sprinkled(1 + z * 1e-9, rng, 0.5, [1 - 2e-9])),
 }
 
 HOSTILE = {
@@ -97,3 +99,5 @@ HOSTILE = {
     "ties and rare values": _scored_by(lambda z, rng: np.where(z > 1.5, z, z.round())),
     "hidden from the sample": _scored_by(_hidden_from_the_sample),
 }
+
+AWKWARD = ORDINARY | {"two tight clusters": HOSTILE["two tight clusters"]}

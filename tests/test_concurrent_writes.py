@@ -5,6 +5,7 @@ The result may then be any number, or an InputError. No index may leave its arra
 """
 
 import contextlib
+import functools
 import itertools
 
 import numpy as np
@@ -78,3 +79,46 @@ def test_labels_that_change_are_still_counted_once(route, write_between_kernels,
         return whole.matrix.sum(), (grouped.tp + grouped.fp + grouped.fn + grouped.tn).sum()
 
     assert set(write_between_kernels(count, LABELS.astype(dtype), after)) == {(96, 96)}
+
+
+RANKINGS = {
+    "roc_auc": fastroc.roc_auc,
+    "average_precision": fastroc.average_precision,
+    "sweep": fastroc.sweep,
+    "sketch": functools.partial(fastroc.sketch, max_bins=8),
+    "auc_by_group": functools.partial(fastroc.auc_by_group, groups=ROWS % 4),
+    "sweep_by_group": functools.partial(fastroc.sweep_by_group, groups=ROWS % 4),
+    "bootstrap": functools.partial(fastroc.bootstrap, statistic=fastroc.Sweep.auc, n_resamples=2),
+}
+UNWEIGHTED = {
+    "auc_interval": fastroc.auc_interval,
+    "clustered": functools.partial(fastroc.auc_interval, clusters=ROWS // 4),
+    "compare_auc": lambda y, s: fastroc.compare_auc(y, s, SCORES[::-1]),
+    "events": lambda y, s: fastroc.events(y, s, block=3, tolerance=1, series=ROWS % 2).sweep(),
+    "vus": functools.partial(fastroc.vus, window=4, n_thresholds=None),
+}
+
+
+@pytest.mark.parametrize("name", RANKINGS | UNWEIGHTED)
+def test_labels_and_scores_that_change_give_a_result_or_an_input_error(
+    route, write_between_kernels, name
+):
+    metric = (RANKINGS | UNWEIGHTED)[name]
+    kind = type(metric(LABELS, SCORES))
+    for after in (False, True, ROWS % 2 == 0):
+        results = write_between_kernels(lambda labels: metric(labels, SCORES), LABELS, after)
+        assert set(map(type, results)) == {kind}
+    for after in (np.nan, 1e300 * (ROWS - 48)):
+        results = write_between_kernels(lambda scores: metric(LABELS, scores), SCORES, after)
+        assert set(map(type, results)) == {kind}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", RANKINGS)
+def test_weights_that_change_give_a_result_or_an_input_error(route, write_between_kernels, name):
+    def weighted(weights):
+        return RANKINGS[name](LABELS, SCORES, sample_weight=weights)
+
+    kind = type(weighted(np.ones(96)))
+    for after in (0, -1, np.nan, np.inf):
+        assert set(map(type, write_between_kernels(weighted, np.ones(96), after))) == {kind}

@@ -15,13 +15,13 @@ CENTRES = st.integers(*ENDS) | st.sampled_from([*ENDS, 0, 2**62])
 CLUSTERS = st.lists(st.tuples(CENTRES, st.integers(0, 60), st.integers(1, 60)), max_size=6)
 
 
-def check(pivots):
+def check(pivots, row_count=10**9):
     """Locate the pivots, their neighbours and the extremes, and return the index."""
     pivots = sorted({min(max(pivot, ENDS[0]), ENDS[1]) for pivot in pivots})
     near = [pivot + step for pivot in pivots for step in (-(2**40), -1, 0, 1, 2**20)]
     keys = np.array([min(max(key, ENDS[0]), ENDS[1]) for key in [*near, *ENDS, 0]])
     skipped = np.arange(len(keys)) % 7 == 3
-    index = index_pivots(np.array([*pivots, LAST_KEY]))
+    index = index_pivots(np.array([*pivots, LAST_KEY]), row_count)
     rows = read_rows(skipped, keys, None, None, "lower", "raise")
     positions, total = index.locate(rows, slice(None), True, Buffers())
     expected = sum(np.searchsorted(np.array(pivots, int), keys, side) for side in ("left", "right"))
@@ -31,9 +31,9 @@ def check(pivots):
 
 
 @settings(max_examples=300)
-@given(CLUSTERS, st.randoms(use_true_random=True))
-def test_clusters_of_any_width_give_the_positions_of_a_binary_search(clusters, random):
-    check(c + random.getrandbits(bits) for c, bits, count in clusters for _ in range(count))
+@given(CLUSTERS, st.sampled_from([0, 10**9]), st.randoms(use_true_random=True))
+def test_clusters_of_any_width_give_the_positions_of_a_binary_search(clusters, rows, random):
+    check((c + random.getrandbits(bits) for c, bits, n in clusters for _ in range(n)), rows)
 
 
 @pytest.mark.parametrize("end", [2**k for k in (20, 40, 62)])

@@ -4,11 +4,13 @@ The ROC area is a sum of trapezoids. For counts that sum is twice the number of 
 pairs, which is kept in 128 bits and divided once. Weights and precisions use compensated sums.
 """
 
+import math
 from fractions import Fraction
 
 import numpy as np
 
 from fastroc._algorithms.sums import add
+from fastroc._errors import changed_error
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import wide_product
 from fastroc._types import Counts, Floats, Number
@@ -19,8 +21,11 @@ _TINY_WEIGHT_SCALE = 2.0**900
 
 def area_under(tp: Counts, fp: Counts) -> Fraction:
     """Return the area under a curve that has both classes. For integer counts it is exact."""
-    if tp.dtype.kind == "f":
-        return Fraction(weighted_area(tp, fp))
+    area = weighted_area(tp, fp) if tp.dtype.kind == "f" else None
+    if not (tp[-1] > 0 and fp[-1] > 0 and math.isfinite(area or 0)):
+        raise changed_error()  # Callers have seen both classes, with proper weights.
+    if area is not None:
+        return Fraction(area)
     high, low = count_pairs(tp, fp)
     return Fraction((high << 64) + low, 2 * int(tp[-1]) * int(fp[-1]))
 

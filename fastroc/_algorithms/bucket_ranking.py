@@ -18,15 +18,14 @@ from fastroc._algorithms.grid import Grid, cells_needed, grid_over, index_cells,
 from fastroc._algorithms.partition import (
     Runs,
     Source,
-    array_source,
     part_tasks,
     partition,
     row_blocks,
-    sort_into,
+    sort_by_part,
 )
-from fastroc._algorithms.rare_class import gather_class
 from fastroc._algorithms.sorting import Segments
 from fastroc._algorithms.sums import PLAIN_TERMS, add, cumulative
+from fastroc._errors import changed_error
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -53,17 +52,14 @@ class BucketRanking(NamedTuple):
     def of(cls, rows: Rows, label: bool, count: int, buckets: Buckets) -> "BucketRanking":
         """Sort the `count` rows that have this label."""
         team, blocks = Team(rows.size), row_blocks(rows.size, buckets.total)
-        keys, weights = gather_class(rows, label, count)
-        starts = sort_into(
-            keys, weights, array_source(keys[:count], weights, buckets), buckets, team
-        )
-        others = Source(
-            blocks,
-            [rows.count_class(not label, block) for block in blocks],
-            functools.partial(rows.without, label),
-            None if weights is None else np.float64,
-        )
-        return cls(Segments(keys, weights, starts), others, buckets, team)
+        few = [rows.count_class(label, block) for block in blocks]
+        many = [block.stop - block.start - own for block, own in zip(blocks, few, strict=True)]
+        if sum(few) != count:
+            raise changed_error()
+        payload_type = None if rows.weights is None else np.float64
+        pivots = Source(blocks, few, functools.partial(rows.only, label), payload_type)
+        others = Source(blocks, many, functools.partial(rows.without, label), payload_type)
+        return cls(sort_by_part(pivots, buckets, team), others, buckets, team)
 
     def curve(self) -> tuple[Counts, Counts]:
         """Return the rows of each class at or ahead of each distinct pivot, from the origin."""

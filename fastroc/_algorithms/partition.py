@@ -14,9 +14,9 @@ import numpy as np
 from fastroc._algorithms.buckets import plan_buckets, sorted_sample
 from fastroc._algorithms.grid import cells_needed
 from fastroc._algorithms.sorting import PADDING, Segments, pending_needed, sort_in_place, sort_keys
-from fastroc._errors import InputError
+from fastroc._errors import InputError, changed_error
 from fastroc._inputs.keys import LAST_KEY
-from fastroc._inputs.rows import Rows, changed_error
+from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import KEYS_PER_LINE, prefetch
@@ -154,10 +154,10 @@ def sort_by_part(source: Source, partitioning: Partitioning | None, team: Team) 
         segments = Segments(keys, payload, np.array([0, size]))
         sort_in_place(segments, buffers)
         return segments
-    return Segments(keys, payload, sort_into(keys, payload, source, partitioning, team))
+    return Segments(keys, payload, _sort_into(keys, payload, source, partitioning, team))
 
 
-def sort_into(
+def _sort_into(
     keys: Keys, payload: Any, source: Source, partitioning: Partitioning, team: Team
 ) -> Indices:
     """Write the source ordered by part and by key, and return where each part starts.
@@ -243,15 +243,11 @@ def sort_all(keys: Keys, payload: Payload | None) -> None:
         sort_keys(keys, payload, np.empty_like(keys), spare, cells, pending)
         return
     buckets = plan_buckets(sorted_sample(keys), size)
-    sort_into(keys, payload, array_source(keys, payload, buckets), buckets, Team(size))
-
-
-def array_source(keys: Keys, payload: Payload | None, partitioning: Partitioning) -> Source:
-    """Return keys that are in memory already."""
-    blocks = row_blocks(len(keys), partitioning.total)
-    return Source(
+    blocks = row_blocks(size, buckets.total)
+    source = Source(
         blocks,
         [block.stop - block.start for block in blocks],
         lambda block, _: (keys[block], None if payload is None else payload[block]),
         None if payload is None else payload.dtype.type,
     )
+    _sort_into(keys, payload, source, buckets, Team(size))

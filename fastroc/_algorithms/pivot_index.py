@@ -14,12 +14,13 @@ with too many pivots points to a node of its own, over just their range. Every t
 least four bits of the key, so any distribution takes linear time.
 """
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._inputs.keys import Coding, key_of
+from fastroc._inputs.keys import LAST_KEY, Coding, key_of
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers, aligned
 from fastroc._runtime.compiler import kernel
@@ -43,21 +44,28 @@ SPANS_PER_OCTILE = 8
 """Where the pivots are densest. More would crowd the first-level cache, and spread no better."""
 MAX_SPANS = 1 << 15
 """Enough for eight spans to each power of two, where floats of both signs cover all exponents."""
+MAX_EVEN_CELLS = 1 << 14
+"""A root whose spans all get equal room wastes cells, but maps a key without a look-up. That pays
+while the cells stay in the second-level cache."""
+ROWS_PER_EVEN_CELL = 8
+"""It also takes so many rows to pay for clearing each cell."""
 MAX_PIVOTS = 2**30 - 1
 """A head has 31 bits for a position."""
 STRIDE = 128
 """Rows that go through each step together. Short loops over so many beat one long loop."""
 
-_CACHED_PIVOTS = 1 << 17
-"""The cells of more pivots outgrow the second-level cache, and are worth asking for early."""
+_CACHED_PIVOTS = 1 << 15
+"""The cells of more pivots get pushed out of the cache, and are worth asking for early."""
 _CROWDED = 1 << 31
 """Marks a head that is no position, but where the cell's own node starts."""
 _EMPTY = 0xFFFF
 _WORDS, _HEAD = 8, 7
 """A cell's 32-bit words, and which of them is its head."""
-_FIRST, _LAST, _SHIFT, _SPANS = 0, 1, 2, 4
-"""A node's words: its first and last span, their width, and then a start and a length for each."""
-_EVEN_CELLS = 2
+_ONE = np.uint64(1)
+_FIRST, _LAST, _SHIFT, _EVEN, _SPANS = range(5)
+"""A node's words: its first and last span, the bits of a span's width, the bits of a span's length
+if all have the same, and then the start and the length of each among the cells."""
+_SHARED_CELLS = 2
 """Shared equally among a node's spans, so that its two ends never meet in one cell."""
 
 
@@ -87,8 +95,11 @@ class PivotIndex(NamedTuple):
         return positions[: len(bits)], total
 
 
-def index_pivots(pivots: Keys) -> PivotIndex:
-    """Return the index of distinct keys in order, which are followed by `LAST_KEY`."""
+def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
+    """Return the index of distinct keys in order, which are followed by `LAST_KEY`.
+
+    `row_count` says about how many rows will be located.
+    """
     if len(pivots) > MAX_PIVOTS + 1:
         raise InputError(
             f"One class may have at most {MAX_PIVOTS:,} distinct scores here, not "
@@ -97,39 +108,25 @@ def index_pivots(pivots: Keys) -> PivotIndex:
     # Memory that is never touched costs nothing, so there is room for a second level everywhere.
     room = 2 * len(pivots) + 64
     while True:
-        nodes, cells = np.empty(2 * room, np.int64), aligned(_WORDS * (room // 2), np.uint32)
-        if build_nodes(pivots, nodes, cells, cells.view(np.uint16)):
+        nodes, cells = (
+            np.empty(2 * room, np.int64),
+            aligned(_WORDS * (room + 2 * min(room, MAX_EVEN_CELLS)), np.uint32),
+        )
+        if build_nodes(pivots, row_count, nodes, cells, cells.view(np.uint16)):
             return PivotIndex(pivots, nodes, cells.view(np.uint16))
         room *= 3
 
 
 @kernel
-def _span_of(key: int, first: int, last: int, shift: int) -> Number:
-    """Return where a key's span is in its node."""
-    return _SPANS + 2 * (min(max(key >> (shift & 63), first), last) - first)
+def _spread(nodes: Indices, span: Number, key: int, shift: int) -> Number:
+    """Return a key's cell, above 32 bits of its place in that cell. `span` is the key's word."""
+    return nodes[span] + np.int64(wide_product(key << (-shift & 63), nodes[span + _ONE])[0])
 
 
 @kernel
-def _spread(node: Indices, span: Number, fraction: Number) -> Number:
-    """Return a key's cell, above 32 bits of its place in that cell."""
-    start, length = node[np.uint64(span)], node[np.uint64(span) + np.uint64(1)]
-    return start + np.int64(wide_product(fraction, length)[0])
-
-
-@kernel
-def _map_key(node: Indices, key: int) -> Number:
-    shift = node[_SHIFT]
-    span = _span_of(key, node[_FIRST], node[_LAST], shift)
-    return _spread(node, span, key << (-shift & 63))
-
-
-@kernel
-def _read_cell(cells: Array, mapped: Number) -> Number:
+def _read_cell(cells: Array, mapped: int) -> Number:
     """Return the position that a cell gives, made odd if it has an equal fingerprint."""
-    start, fingerprint = (
-        np.uint64(mapped >> 32 << 4),
-        np.uint16(mapped >> 16),
-    )
+    start, fingerprint = np.uint64(mapped >> 32 << 4), np.uint16(mapped >> 16)
     below = first_at_least(cells, start, fingerprint)
     head = load_pair(cells, start + np.uint64(2 * _HEAD))
     return np.uint32(head + below + below + np.uint64(cells[start + below] <= fingerprint))
@@ -143,122 +140,153 @@ def locate_rows(
     skipped: bool,
     pivots: Keys,
     nodes: Indices,
-    cells: Indices32,
+    cells: Array,
     work: Out[Indices],
     positions: Out[Indices32],
-) -> int:
+) -> Number:
     """Write each row's position, and return their sum, or -1 if a score is NaN.
 
-    `positions` needs room for 64 more.
+    `work` needs room for two strides, and `positions` for 64 more than the rows.
     """
-    first, last, shift = nodes[_FIRST], nodes[_LAST], nodes[_SHIFT]
-    spans, mapped = work[:STRIDE], work[STRIDE:]
-    greatest, total, large = 0, np.uint64(0), len(pivots) > _CACHED_PIVOTS
-    for i in range(64):
-        positions[len(bits) + i] = 0
+    first, last, shift, even = nodes[_FIRST], nodes[_LAST], nodes[_SHIFT] & 63, nodes[_EVEN] & 63
+    keys, mapped = work[:STRIDE], work[STRIDE:]
+    greatest = total = 0
     for start in range(0, len(bits), STRIDE):
         own_bits, labels, found = bits[start : start + STRIDE], positive[start:], positions[start:]
-        size = len(own_bits)
-        for ahead in range(4 * STRIDE, 5 * STRIDE, KEYS_PER_LINE):
-            prefetch(own_bits, ahead)
+        size, padded = len(own_bits), (len(own_bits) + 63) & ~63
         for i in range(size):
             greatest = max(greatest, own_bits[i] & coding.magnitude)
-            key = key_of(own_bits[i], coding)
-            span = _span_of(key, first, last, shift)
-            spans[i] = _SPANS if (labels[i] != 0) == skipped else span
-            mapped[i] = key << (-shift & 63)
-        for i in range(size):
-            mapped[i] = _spread(nodes, spans[i], mapped[i])
-            if large:
-                prefetch(cells, mapped[i] >> 32 << 4)
-        for i in range(size):
-            found[i] = _read_cell(cells, mapped[i])
-        for offset in range(0, size, 64):
-            waiting = pack_flags(found, offset, _CROWDED)
-            while waiting:
-                row = np.uint64(offset + lowest_bit(waiting))
-                node = nodes[found[row] & (_CROWDED - 2) :]
-                found[row] = _read_cell(cells, _map_key(node, key_of(own_bits[row], coding)))
-                waiting &= waiting - np.uint64(1)
-                if not waiting:
-                    waiting = pack_flags(found, offset, _CROWDED)
-            waiting = pack_flags(found, offset, 1)
-            while waiting:
-                row = np.uint64(offset + lowest_bit(waiting))
-                waiting &= waiting - np.uint64(1)
-                key, below = key_of(own_bits[row], coding), np.int64(found[row]) >> 1
-                while pivots[np.uint64(below)] < key:
-                    below += 1
-                tied = pivots[np.uint64(below)] == key
-                found[row] = min(2 * below + tied, 2 * len(pivots) - 2)
+            key, kept = key_of(own_bits[i], coding), (labels[i] != 0) != skipped
+            span = min(max(key >> shift, first), last) - first
+            keys[i], mapped[i] = key if kept else 0, span + span if kept else 0
+        if even:
+            for i in range(size):
+                fraction = np.uint64(keys[i] << (-shift & 63)) >> np.uint64(-even & 63)
+                mapped[i] = mapped[i] << (even - 1 & 63) | np.int64(fraction)
+        else:
+            for i in range(size):
+                mapped[i] = _spread(nodes, np.uint64(mapped[i] + _SPANS), keys[i], shift)
+                if len(pivots) > _CACHED_PIVOTS:
+                    prefetch(cells, mapped[i] >> 32 << 4)
+        for i in range(size, padded):
+            mapped[i] = 0
+        # Asking for later rows here, a line at a time, hides the wait for them.
+        for line in range(0, padded, KEYS_PER_LINE):
+            prefetch(own_bits, line + 4 * STRIDE)
+            for i in range(KEYS_PER_LINE):
+                found[np.uint64(line + i)] = _read_cell(cells, mapped[np.uint64(line + i)])
+        _look_again(keys, size, pivots, nodes, cells, found)
         for i in range(size):
             total += found[i]
-    return int(np.int64(total)) if greatest <= coding.infinity else -1
+    return total if greatest <= coding.infinity else -1
+
+
+@kernel
+def _look_again(
+    keys: Keys, size: int, pivots: Keys, nodes: Indices, cells: Array, found: Out[Indices32]
+) -> None:
+    """Take rows in crowded cells down to their own nodes, and then settle equal fingerprints."""
+    for start in range(0, size, 64):
+        waiting = pack_flags(found, start, _CROWDED)
+        while waiting:
+            row = np.uint64(start + lowest_bit(waiting))
+            key, node = keys[row], found[row] & (_CROWDED - 2)
+            first, last = nodes[np.uint64(node + _FIRST)], nodes[np.uint64(node + _LAST)]
+            shift = nodes[np.uint64(node + _SHIFT)] & 63
+            span = node + _SPANS + 2 * (min(max(key >> shift, first), last) - first)
+            found[row] = _read_cell(cells, _spread(nodes, np.uint64(span), key, shift))
+            waiting &= waiting - _ONE
+            if not waiting:
+                waiting = pack_flags(found, start, _CROWDED)
+        waiting = pack_flags(found, start, 1)
+        while waiting:
+            row = np.uint64(start + lowest_bit(waiting))
+            key, below = keys[row], np.uint64(found[row]) >> _ONE
+            waiting &= waiting - _ONE
+            if pivots[below] != key or key == LAST_KEY:
+                while pivots[below] < key:
+                    below += _ONE
+                through = np.int64(below) + (pivots[below] == key)
+                found[row] = np.int64(below) + min(through, len(pivots) - 1)
 
 
 @kernel
 def build_nodes(
-    pivots: Keys, nodes: Out[Indices], cells: Out[Indices32], fingerprints: Out[Array]
+    pivots: Keys,
+    row_count: int,
+    nodes: Out[Indices],
+    cells: Out[Indices32],
+    fingerprints: Out[Array],
 ) -> bool:
     """Write the root, and then a node for each crowded cell. Tell whether there was room.
 
     `fingerprints` is the memory of `cells`, in 16-bit words.
     """
-    start, stop = 0, len(pivots) - 1
-    node_end = cell_end = cell = 0
-    while True:
-        own = pivots[start:stop]
-        cell_count = len(own) // FILL + _EVEN_CELLS + 3
-        too_many_nodes = node_end + len(own) + 32 > min(len(nodes), _CROWDED)
-        if too_many_nodes or _WORDS * (cell_end + cell_count) > len(cells):
-            return False
-        node = nodes[node_end:]
-        node_end += _plan_node(own, cell_end, node)
-        _fill_cells(own, start, node, cell_end, cell_end + cell_count, cells, fingerprints)
-        cell_end += cell_count
+    zero: Number = np.int64(0)  # A plain 0 is a type of its own, and would compile all twice.
+    start = node_end = cell_end = cell = zero
+    stop: Number = len(pivots) - 1
+    even_cells = min(
+        min(row_count // ROWS_PER_EVEN_CELL, MAX_EVEN_CELLS), len(cells) // _WORDS >> 1
+    )
+    while node_end + stop - start + 32 <= min(len(nodes), _CROWDED):
+        own, node = pivots[start:stop], nodes[node_end:]
+        words, next_cell = _plan_node(own, cell_end, even_cells, node)
+        if _WORDS * next_cell > len(cells):
+            break
+        _fill_cells(own, start, node, cell_end, next_cell, cells, fingerprints)
+        node_end, cell_end, even_cells = node_end + words, next_cell, zero
         while cell < cell_end and cells[np.uint64(_WORDS * cell + _HEAD)] != _CROWDED:
             cell += 1
         if cell == cell_end:
             return True
-        start, stop = cells[_WORDS * cell], cells[_WORDS * cell + 1]
-        for word in range(_HEAD):
-            cells[_WORDS * cell + word] = _EMPTY << 16 | _EMPTY
-        cells[_WORDS * cell + _HEAD] = _CROWDED | node_end
+        crowded = cells[_WORDS * cell :]
+        start, stop = np.int64(crowded[0]), np.int64(crowded[1])
+        crowded[0] = _EMPTY << 16 | _EMPTY  # Every search ends at the first fingerprint.
+        crowded[_HEAD] = _CROWDED | node_end
+    return False
 
 
 @kernel
-def _plan_node(pivots: Keys, first_cell: int, node: Out[Indices]) -> int:
-    """Cut the pivots' range into spans, and give each its share of cells. Return the words used."""
+def _plan_node(
+    pivots: Keys, first_cell: int, even_cells: int, node: Out[Indices]
+) -> tuple[int, int]:
+    """Cut the pivots' range into spans, and give each its cells. Return the words and cells used.
+
+    The spans all get the same number if the fullest one allows that within `even_cells`.
+    """
     count = len(pivots)
     low, high = (pivots[0], pivots[count - 1]) if count else (0, 0)
-    narrowest = width = np.uint64(high - low)
-    for octile in range(8 if count >= 8 * FILL else 0):
-        ends = octile * (count - 1) >> 3, (octile + 1) * (count - 1) >> 3
-        narrowest = min(narrowest, np.uint64(pivots[ends[1]] - pivots[ends[0]]))
-    most_spans = min(max(count >> 1, 8), MAX_SPANS)
-    shift = max(
-        bit_length(width // np.uint64(most_spans)),
-        bit_length(narrowest // np.uint64(2 * SPANS_PER_OCTILE)),
-        1,
-    )
-    # One more span on each side takes all keys outside the range, to an empty cell of its own.
+    shift = bit_length(np.uint64(high - low) // np.uint64(min(max(count >> 1, 8), MAX_SPANS)))
+    finest = 64 if count >= 8 * FILL else 0
+    for octile in range(finest >> 3):
+        width = pivots[(octile + 1) * (count - 1) >> 3] - pivots[octile * (count - 1) >> 3]
+        finest = min(finest, bit_length(np.uint64(width) // np.uint64(2 * SPANS_PER_OCTILE)))
+    shift = max(max(shift, finest), 1) & 63
+    # One more span on each side takes all keys outside the range, to empty cells.
     first, last = (low >> shift) - 1, (high >> shift) + 1
-    node[_FIRST], node[_LAST], node[_SHIFT] = first, last, shift
-    end = _SPANS + 2 * (last - first)
-    for word in range(np.uint64(end - _SPANS + 2)):
-        node[_SPANS + word] = 0
+    spans = node[_SPANS : _SPANS + 2 * (last - first + 1)]
+    for word in range(len(spans)):
+        spans[word] = 0
     for i in range(count):
-        node[np.uint64(_span_of(pivots[i], first, last, shift))] = i + 1
-    node[_SPANS] = first_cell << 32
-    even_share = (_EVEN_CELLS << 32) // (last - first - 1)
-    place, before = (first_cell + 1) << 32, 0
-    for span in range(_SPANS + 2, end, 2):
-        through = max(node[span], before)
-        length = even_share + (through - before) * ((1 << 32) // FILL)
-        node[span], node[span + 1] = place, length
-        place, before = place + length, through
-    node[end] = ((place >> 32) + 1) << 32
-    return end + 2
+        spans[np.uint64(2 * ((pivots[i] >> shift) - first))] = i + 1
+    before = fullest = 0
+    for word in range(0, len(spans), 2):
+        held = spans[word] = max(spans[word] - before, 0)
+        before, fullest = before + held, max(fullest, held)
+    even = 32 + bit_length(fullest // FILL)
+    if last - first + 1 > even_cells >> (even - 32):
+        even = 0
+    share = (_SHARED_CELLS << 32) // (last - first - 1)
+    place = first_cell << 32
+    for word in range(0, len(spans), 2):
+        length = 1 << even if even else share + spans[word] * ((1 << 32) // FILL)
+        spans[word], spans[word + 1] = place, length
+        if not even and (word == 0 or word + 2 == len(spans)):
+            place = (place + (1 << 32) - 1) >> 32 << 32
+            spans[word], spans[word + 1], length = place, 0, 1 << 32
+        place += length
+    node[_FIRST], node[_LAST], node[_SHIFT], node[_EVEN] = first, last, shift, even
+    return _SPANS + len(spans), place >> 32
 
 
 @kernel
@@ -272,20 +300,20 @@ def _fill_cells(
     fingerprints: Out[Array],
 ) -> None:
     """Write a node's cells. A crowded one gets the range of its pivots, until it has a node."""
-    own = cells[_WORDS * first_cell : _WORDS * end_cell]
+    own, shift = cells[_WORDS * first_cell : _WORDS * end_cell], node[_SHIFT] & 63
     for word in range(len(own)):
         own[word] = 0 if word & _HEAD == _HEAD else _EMPTY << 16 | _EMPTY
-    previous, lane = np.uint64(end_cell), 0
+    previous, lane, origin = -1, 0, _SPANS - 2 * node[_FIRST]
     for i in range(len(pivots)):
-        mapped = _map_key(node, pivots[i])
-        cell = np.uint64(mapped >> 32)
-        previous, lane = cell, lane + 1 if cell == previous else 0
-        start = cell * np.uint64(_WORDS)
-        fingerprints[start + start + np.uint64(min(lane, ROOM - 1))] = mapped >> 16
-        cells[start + np.uint64(_HEAD)] = lane + 1
+        mapped = _spread(node, np.uint64(origin + 2 * (pivots[i] >> shift)), pivots[i], shift)
+        cell = mapped >> 32
+        lane = (lane + 1) & -int(cell == previous)
+        previous = cell
+        fingerprints[np.uint64(2 * _WORDS * cell + min(lane, ROOM - 1))] = mapped >> 16
+        cells[np.uint64(_WORDS * cell + _HEAD)] = lane + 1
     for start in range(0, len(own), _WORDS):
-        held = own[start + _HEAD]
-        own[start + _HEAD] = 2 * before
+        held = own[np.uint64(start + _HEAD)]
+        own[np.uint64(start + _HEAD)] = 2 * before
         if held > ROOM:
             own[start], own[start + 1], own[start + _HEAD] = before, before + held, _CROWDED
         before += held

@@ -6,16 +6,18 @@ Clarke-Pearson, 1988). For correlated rows they are first summed by cluster (Obu
 """
 
 import functools
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastroc._algorithms.areas import area_under
-from fastroc._algorithms.rare_class import RareClass, stream_blocks, tally_positions
+from fastroc._algorithms.rare_class import RareClass, stream_blocks, tally_positions, total_tally
 from fastroc._algorithms.sums import add, cumulative
+from fastroc._errors import changed_error
 from fastroc._inputs.groups import Groups
-from fastroc._inputs.rows import Rows, changed_error
+from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import wide_product
@@ -51,11 +53,15 @@ def place_rows(
     indexed = [RareClass.of(rows, label, count) for rows in models]
     codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
     own = [np.repeat(rare.before, 2) for rare in indexed]
-    common, tallies = _stream(models, indexed, own, label, codes, cluster_count)
+    ahead = [
+        None if rare.all_distinct else counts for rare, counts in zip(indexed, own, strict=True)
+    ]
+    common, tallies = _stream(models, indexed, ahead, label, codes, cluster_count)
     other = [cumulative(tally) for tally in tallies]
     if any(counts[-1] != size - count for counts in other):
         raise changed_error()
-    chosen = np.flatnonzero(models[0].positive.view(np.bool_) == label)
+    is_positive = models[0].positive.view(np.bool_)
+    chosen = np.flatnonzero(is_positive if label else ~is_positive)
     rare_rows = [rows.subset(chosen) for rows in models]
     rare_codes = None if codes is None else codes[chosen]
     rare, _ = _stream(rare_rows, indexed, other, not label, rare_codes, cluster_count)
@@ -87,7 +93,7 @@ class _Sums(NamedTuple):
 def _stream(
     models: list[Rows],
     indexed: list[RareClass],
-    ahead: list[Counts],
+    ahead: Sequence[Counts | None],
     skipped: bool,
     codes: Indices32 | None,
     cluster_count: int,
@@ -101,7 +107,7 @@ def _stream(
 
     def place(first: int, buffers: Buffers) -> list[Any]:
         sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
-        tallies = [np.zeros((rare.pivots.position_count, 1), np.uint32) for rare in indexed]
+        tallies = [rare.empty_tally(weighted=False) for rare in indexed]
         for block in blocks[first::task_count]:
             positive = models[0].positive[block]
             values = buffers.take("values", len(positive), np.int64)
@@ -115,19 +121,26 @@ def _stream(
             team.stop_if_cancelled()
         return [sums, by_cluster, *tallies]
 
-    shares = zip(*team.map(place, range(task_count)), strict=True)
-    (count, total, squares), by_cluster, *tallies = (functools.reduce(np.add, s) for s in shares)
-    return _Sums(count, total, squares, by_cluster), [
-        tally[:, 0].astype(np.int64) for tally in tallies
-    ]
+    sums, by_cluster, *tallies = zip(*team.map(place, range(task_count)), strict=True)
+    count, total, squares = functools.reduce(np.add, sums)
+    exact = _Sums(count, total, squares, functools.reduce(np.add, by_cluster))
+    return exact, list(map(total_tally, tallies))
 
 
 @kernel
-def write_ahead(positions: Indices32, ahead: Counts, subtract: bool, values: Out[Counts]) -> None:
-    """Write twice the rows ahead of each position, a tie counting as half, or subtract that."""
-    through = ahead[1:]
+def write_ahead(
+    positions: Indices32, ahead: Counts | None, subtract: bool, values: Out[Counts]
+) -> None:
+    """Write twice the rows ahead of each position, a tie counting as half, or subtract that.
+
+    `ahead` has the rows before each position. None stands for one row at every odd position.
+    """
     for i in range(len(positions)):
-        twice = ahead[positions[i]] + through[positions[i]]
+        position = np.uint64(positions[i])
+        if ahead is None:
+            twice = np.int64(position)
+        else:
+            twice = ahead[position] + ahead[position + np.uint64(1)]
         values[i] = values[i] - twice if subtract else twice
 
 

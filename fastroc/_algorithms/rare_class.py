@@ -10,6 +10,8 @@ import functools
 import itertools
 import math
 import operator
+import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +26,12 @@ from fastroc._algorithms.pivot_index import (
 )
 from fastroc._algorithms.sorting import PADDING, sort_keys
 from fastroc._algorithms.sums import PLAIN_TERMS, add, cumulative
+from fastroc._errors import changed_error
 from fastroc._inputs.keys import LAST_KEY, Coding
-from fastroc._inputs.rows import Rows, changed_error, take_class
+from fastroc._inputs.rows import Rows, take_class
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Bits, Counts, Floats, Indices, Indices32, Keys, Mask, Out
 
@@ -41,7 +45,7 @@ MAX_TALLIES = 16
 """One for each thread of a large machine."""
 ONE_CALL_ROWS = 1 << 18
 """Up to here a second thread gains nothing, and one kernel can do all the steps."""
-_WORDS_PER_PIVOT, _FIXED_WORDS = 16, 1024
+_WORDS_PER_PIVOT, _FIXED_WORDS = 24, 1024
 """That kernel's memory, besides the positions. Most of it is spare, and is never touched."""
 
 
@@ -55,25 +59,31 @@ class RareClass(NamedTuple):
     @classmethod
     def of(cls, rows: Rows, label: bool, count: int) -> "RareClass":
         """Index the `count` rows that have this label."""
-        return cls.from_keys(label, *gather_class(rows, label, count))
+        return cls.from_keys(label, *gather_class(rows, label, count), rows.size)
 
     @classmethod
-    def from_keys(cls, label: bool, keys: Keys, weights: Floats | None) -> "RareClass":
+    def from_keys(
+        cls, label: bool, keys: Keys, weights: Floats | None, row_count: int = sys.maxsize
+    ) -> "RareClass":
         """Index keys in any order, whose memory this takes over. `PADDING` follows them."""
         sort_all(keys[:-PADDING], weights)
         before = np.empty(len(keys), np.int64)
         count = drop_repeats(keys, before)
         before = before[: count + 1]
-        index = index_pivots(keys[: count + 1])
+        index = index_pivots(keys[: count + 1], row_count)
         return cls(label, index, before if weights is None else cumulative(weights)[before])
+
+    @property
+    def all_distinct(self) -> bool:
+        """Whether no two unweighted rows tie, so that a position is twice the rows ahead."""
+        return bool(self.before.item(-1) == len(self.before) - 1)
 
     def count_pairs(self, rows: Rows) -> int:
         """Return twice the pairs in which the pivot comes first, a tie being half a pair."""
-        distinct = self.before.item(-1) == len(self.before) - 1
 
         def count(block: slice, buffers: Buffers) -> int:
             positions, total = self.pivots.locate(rows, block, self.label, buffers)
-            return total if distinct else count_ahead_of(positions, self.before)
+            return total if self.all_distinct else count_ahead_of(positions, self.before)
 
         return sum(Team(rows.size, Pace.LOCATING_ROWS).map(count, stream_blocks(rows.size)))
 
@@ -99,17 +109,20 @@ class RareClass(NamedTuple):
         count = team.size if rows.weights is None else 1 << (affordable or 1).bit_length() - 1
 
         def tally_blocks(first: int, buffers: Buffers) -> Counts:
-            weighted = rows.weights is not None
-            sums = np.zeros((size, 2), np.float64) if weighted else np.zeros((size, 1), np.uint32)
+            sums = self.empty_tally(weighted=rows.weights is not None)
             for block in blocks[first::count]:
                 positions, _ = self.pivots.locate(rows, block, self.label, buffers)
                 weights = None if rows.weights is None else rows.weights[block]
                 tally_positions(positions, rows.positive[block], self.label, weights, sums)
                 team.stop_if_cancelled()
-            return sums[:, 0] + sums[:, 1] if weighted else sums[:, 0]
+            return sums
 
-        tally = functools.reduce(operator.iadd, team.map(tally_blocks, range(count)))
-        return tally.astype(rows.count_type, copy=False)
+        return total_tally(team.map(tally_blocks, range(count)))
+
+    def empty_tally(self, *, weighted: bool) -> Counts:
+        """Return what `tally_positions` adds to."""
+        size = self.pivots.position_count
+        return np.zeros(2 * size) if weighted else np.zeros(size, np.uint32)
 
     def curve(self, tally: Counts) -> tuple[Counts, Counts]:
         """Return `tp` and `fp` at the origin and after each position."""
@@ -129,6 +142,12 @@ def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
         if pairs >= 0:
             return pairs
     return RareClass.of(rows, label, count).count_pairs(rows)
+
+
+def total_tally(tallies: Sequence[Counts]) -> Counts:
+    """Add up what `tally_positions` filled, and return one number for each position."""
+    sums: Counts = functools.reduce(operator.iadd, tallies)
+    return sums[0::2] + sums[1::2] if sums.dtype.kind == "f" else sums.astype(np.int64)
 
 
 def stream_blocks(row_count: int) -> list[slice]:
@@ -162,7 +181,8 @@ def gather_class(rows: Rows, label: bool, count: int) -> tuple[Keys, Floats | No
 
     if ends[-1] != count:
         raise changed_error()
-    Team(rows.size + 16 * count, Pace.DECODING_KEYS).map(take, range(len(blocks)))
+    # A byte for each label, and a cache line for each score that is taken.
+    Team(rows.size + 64 * count, Pace.GATHERING_BYTES).map(take, range(len(blocks)))
     return keys, weights
 
 
@@ -193,7 +213,7 @@ def _count_pairs_at_once(
     sort_keys(keys[:count], None, before, None, cells, halves[2 * nodes_at :])
     distinct = drop_repeats(keys, before)
     pivots, fingerprints = keys[: distinct + 1], quarters[4 * cells_at :]
-    if not build_nodes(pivots, nodes, cells, fingerprints):
+    if not build_nodes(pivots, len(bits), nodes, cells, fingerprints):
         return -1
     total = locate_rows(
         bits, coding, positive, label, pivots, nodes, fingerprints, words, positions
@@ -255,12 +275,13 @@ def weigh_positions(
 def tally_positions(
     positions: Indices32, positive: Mask, skipped: bool, weights: Floats | None, sums: Out[Counts]
 ) -> None:
-    """Add each row to its position's row of `sums`: a count, or a weight and its rounding error."""
+    """Add each row to its position's sums: a count, or a weight and its rounding error."""
+    last = len(positions) - 1
     for i in range(len(positions)):
         position, counted = positions[i], (positive[i] != 0) != skipped
         if weights is None:
-            sums[position, 0] += counted
+            sums[position] += counted
         else:
-            sums[position, 0], sums[position, 1] = add(
-                sums[position, 0], sums[position, 1], weights[i] * counted
-            )
+            prefetch(sums, 2 * positions[np.uint64(min(i + 2 * LOOK_AHEAD, last))])
+            total, error = np.uint64(2 * position), np.uint64(2 * position + 1)
+            sums[total], sums[error] = add(sums[total], sums[error], weights[i] * counted)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastroc._errors import InputError
+from fastroc._errors import changed_error
 from fastroc._inputs.contents import LOOK_UP_ROWS, look_up
 from fastroc._inputs.keys import bit_range
 from fastroc._inputs.radix import number_by_sorting
@@ -45,7 +45,7 @@ def number(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
         blocks,
     )
     if not all(in_range):
-        raise InputError("The keys changed during the call. Pass a copy that nothing writes to.")
+        raise changed_error()
     if not present.all():
         codes = look_up(np.cumsum(present, dtype=np.uint32) - np.uint32(1), codes)
     return np.flatnonzero(present) + low, codes

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._errors import InputError
+from fastroc._errors import changed_error
 from fastroc._inputs.arguments import Direction
+from fastroc._inputs.columns import Column
 from fastroc._inputs.groups import Groups, read_groups
 from fastroc._inputs.keys import Coding, key_of
 from fastroc._inputs.labels import read_labels
-from fastroc._inputs.scores import Scores, read_scores
+from fastroc._inputs.scores import Scores, read_scores, score_type
 from fastroc._inputs.weights import read_weighted
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -22,6 +23,8 @@ from fastroc._runtime.intrinsics import (
 )
 from fastroc._types import Array, Bits, Floats, Indices, Indices32, Keys, Mask, Out, Payload
 
+_BOOLEAN, _FLOATS = np.dtype(bool), (np.dtype(np.float64), np.dtype(np.float32))
+_PLAIN_OPTIONS = ("higher", "raise"), ("lower", "raise")
 _FOUND_AT_ONCE = 4
 """Rows that `find_class` writes without asking whether there are so many."""
 
@@ -73,8 +76,8 @@ class Rows(NamedTuple):
 
     def take(
         self, label: bool, block: slice, keys: Keys, weights: Floats | None, buffers: Buffers
-    ) -> Indices32:
-        """Fill `keys` and `weights` from a block's rows of one class, and return those rows.
+    ) -> None:
+        """Fill `keys` and `weights` from a block's rows of one class.
 
         The time is proportional to their number. A NaN score is left for a later pass to find.
         """
@@ -84,7 +87,14 @@ class Rows(NamedTuple):
             raise changed_error()
         if self.weights is not None and weights is not None:
             take_rows(self.weights[block], found[: len(keys)], weights)
-        return found[: len(keys)]
+
+    def only(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of one class, in the buffers."""
+        count = self.count_class(label, block)
+        keys = buffers.take("keys", count, np.int64)
+        weights = None if self.weights is None else buffers.take("payload", count, np.float64)
+        self.take(label, block, keys, weights, buffers)
+        return keys, weights
 
     def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
         """Return the keys and weights of a block's rows of the other class, in no order."""
@@ -103,11 +113,6 @@ class Rows(NamedTuple):
         return found[: find_class(self.positive[block], label, found)]
 
 
-def changed_error() -> InputError:
-    """Return the error for labels that differ between two passes over them."""
-    return InputError("y_true changed during the call. Pass a copy that nothing writes to.")
-
-
 def read_rows(
     y_true: Any,
     y_score: Any,
@@ -117,6 +122,17 @@ def read_rows(
     nan_policy: str,
 ) -> Rows:
     """Check the arguments that every ranking metric takes."""
+    # Two plain arrays need no conversion, and small calls have no time to find that out slowly.
+    if (
+        type(y_true) is type(y_score) is np.ndarray
+        and sample_weight is pos_label is None
+        and (y_true.dtype, y_true.strides, y_true.shape) == (_BOOLEAN, (1,), y_score.shape)
+        and y_score.dtype in _FLOATS
+        and type(direction) is type(nan_policy) is str
+        and (direction, nan_policy) in _PLAIN_OPTIONS
+    ):
+        scores = Scores(Column("y_score", y_score), score_type(y_score.dtype, direction))
+        return Rows(y_true.view(np.uint8), scores)
     columns = {"y_true": y_true, "y_score": y_score}
     return read_models(columns, sample_weight, pos_label, direction, nan_policy)[0][0]
 

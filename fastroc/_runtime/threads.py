@@ -19,8 +19,8 @@ from fastroc._runtime.buffers import Buffers
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
-ROWS_PER_THREAD = 1 << 16
-"""Starting a thread costs about as much as sorting so many rows."""
+ROWS_PER_THREAD = 1 << 17
+"""Starting a thread for each step of a call costs about as much as sorting so many rows."""
 ROWS_PER_CALL = 4096
 """A smaller task spends most of its time in Python, where threads only wait for each other."""
 SCAN_ROWS = 1 << 19
@@ -106,7 +106,8 @@ class Pace(IntEnum):
     COUNTING_ROWS = 4
     CHECKING_ROWS = 8
     DECODING_KEYS = 16
-    READING_BYTES = 256
+    GATHERING_BYTES = 32
+    READING_BYTES = 128
 
 
 class Team:
