@@ -1,21 +1,22 @@
 """Draw AUC's time against the number of rows: python -m benchmarks.chart docs/scaling.png."""
 
+import itertools
 import math
 import sys
 import time
 
 import rapidstats
-import scors
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 import fastroc
+from benchmarks import plain_numpy
 from tests.distributions import standard
 
 CONTENDERS = {
     "scikit-learn": roc_auc_score,
-    "scors": scors.roc_auc,
     "rapidstats": rapidstats.metrics.roc_auc,
+    "NumPy": plain_numpy.auc_sorting_all_rows,
     "fastroc": fastroc.roc_auc,
 }
 
@@ -23,10 +24,10 @@ CONTENDERS = {
 def draw(path, sizes):
     best = {name: [math.inf] * len(sizes) for name in CONTENDERS}
     for i, size in enumerate(sizes):
-        rows = standard(size)
+        rows = standard(size, 0.01)
         expected = roc_auc_score(*rows)
-        for _ in range(min(max(3_000_000 // size, 3), 30)):
-            for name, auc in CONTENDERS.items():
+        for _ in range(min(max(3_000_000 // size, 2), 30)):
+            for (name, auc), _ in itertools.product(CONTENDERS.items(), range(2)):
                 start = time.perf_counter()
                 found = auc(*rows)
                 best[name][i] = min(best[name][i], time.perf_counter() - start)
@@ -34,7 +35,7 @@ def draw(path, sizes):
     ax = Figure(figsize=(6.4, 4), layout="constrained").add_subplot()
     for name, seconds in best.items():
         ax.loglog(sizes, seconds, "o-", markersize=3, label=name)
-    ax.set(xlabel="Rows", ylabel="Seconds for one AUC")
+    ax.set(xlabel="Rows, 1% of them positive", ylabel="Seconds for one AUC")
     ax.grid(alpha=0.3)
     ax.legend()
     ax.figure.savefig(path, dpi=110)

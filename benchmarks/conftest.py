@@ -1,11 +1,13 @@
 """Races between fastroc and its peers, and the table of their ratios."""
 
+import itertools
 import json
 import time
 from pathlib import Path
 
 import pytest
 
+import fastroc
 from benchmarks.table import Row, render
 from fastroc._runtime.threads import thread_count
 
@@ -39,31 +41,29 @@ def report(pytestconfig):
     return lambda *fields, **named: pytestconfig.stash[_ROWS].append(Row(*fields, **named))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _compiled(pytestconfig):
+    if not pytestconfig.option.smoke:
+        fastroc.warm_up()
+
+
 @pytest.fixture
-def race(benchmark, pytestconfig):
+def race(pytestconfig):
     """Return a function that runs contenders in turns, and gives best times and last answers.
 
-    Each round runs every peer `repeats` times, and then ours at least as often. A first call of
-    ours, which may compile, is not timed.
+    In each round, every contender is called `repeats` times in a row.
     """
 
-    def run(ours, *peers, rounds=3, repeats=1):
-        turn = 1 if pytestconfig.option.smoke else max(repeats, 5)
-        rounds = 1 if pytestconfig.option.smoke else rounds
-        times, answers = [float("inf")] * len(peers), [None] * len(peers)
-        calls = iter(range(rounds * turn))
-
-        def let_the_peers_run():
-            if next(calls) % turn == 0:
-                for i, peer in enumerate(peers):
-                    for _ in range(min(repeats, turn)):
-                        start = time.perf_counter()
-                        answers[i] = peer()
-                        times[i] = min(times[i], time.perf_counter() - start)
-
-        ours()
-        answer = benchmark.pedantic(ours, setup=let_the_peers_run, rounds=rounds * turn)
-        return [benchmark.stats.stats.min, *times], [answer, *answers]
+    def run(*contenders, rounds=3, repeats=1):
+        if pytestconfig.option.smoke:
+            rounds = repeats = 1
+        times, answers = [float("inf")] * len(contenders), [None] * len(contenders)
+        for _, i, _ in itertools.product(range(rounds), range(len(contenders)), range(repeats)):
+            answers[i] = None  # Freeing the last answer is no part of the next call.
+            start = time.perf_counter()
+            answers[i] = contenders[i]()
+            times[i] = min(times[i], time.perf_counter() - start)
+        return times, answers
 
     return run
 

@@ -1,5 +1,6 @@
 """Measuring whole processes. Peak memory needs Linux."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ ROOT = Path(__file__).parents[1]
 
 def python(code, *arguments, env=None):
     """Run Python code in a new process, and return what it prints."""
+    # As in any installation, Python may keep the bytecode.
+    env = {name: value for name, value in (env or os.environ).items() if "BYTECODE" not in name}
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.run(
         command, cwd=ROOT, env=env, check=True, stdout=subprocess.PIPE, text=True

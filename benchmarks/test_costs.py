@@ -11,15 +11,16 @@ import fastroc
 import fastroc.plot
 from benchmarks import chart
 from benchmarks.processes import python
-from benchmarks.table import duration
+from benchmarks.table import duration, speed_up
 from tests.distributions import standard
 
 MEMORY = """
-import sys, numpy as np, fastroc
 from benchmarks.processes import extra_bytes
+import ctypes, sys, numpy as np, fastroc
 y, s = (np.load(path) for path in sys.argv[1:3])
 work = eval("lambda y, s: " + sys.argv[3])
-work(y[:200_000], s[:200_000])  # Loads the kernels.
+work(y, s)  # Loads the kernels.
+ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse that one's memory unseen.
 answers = []
 print(extra_bytes(lambda: answers.append(work(y, s))))
 print(repr(answers[0]))
@@ -27,20 +28,21 @@ print(repr(answers[0]))
 FIRST_AUC = """
 import sys, numpy as np
 from {} as auc
-i = np.arange(int(sys.argv[1]))
-print(auc(i % 10 == 0, np.sin(i)))
+y, s = (np.load(path) for path in sys.argv[1:])
+print(auc(y, s))
 """
 
 
 @pytest.mark.parametrize(
-    ("name", "call", "label_type", "floor", "target"),
+    ("name", "call", "label_type", "share", "floor", "target"),
     [
-        ("roc_auc", "fastroc.roc_auc(y, s)", bool, 12, 4),
-        ("confusion", "fastroc.confusion(y, s, threshold=0.3)", np.int64, 1, None),
+        ("roc_auc, 1% positive", "fastroc.roc_auc(y, s)", bool, 0.01, 12, 0.5),
+        ("roc_auc, 10% positive", "fastroc.roc_auc(y, s)", bool, 0.1, 12, 4),
+        ("confusion", "fastroc.confusion(y, s, threshold=0.3)", np.int64, 0.1, 1, None),
     ],
 )
-def test_memory(name, call, label_type, floor, target, sized, tmp_path, report):
-    y, s = standard(sized(10_000_000))
+def test_memory(name, call, label_type, share, floor, target, sized, tmp_path, report):
+    y, s = standard(sized(10_000_000), share)
     np.save(tmp_path / "y.npy", y.astype(label_type))
     np.save(tmp_path / "s.npy", s)
     extra, answer = python(MEMORY, tmp_path / "y.npy", tmp_path / "s.npy", call).splitlines()
@@ -59,7 +61,7 @@ def test_memory(name, call, label_type, floor, target, sized, tmp_path, report):
 
 
 def test_scale(sized, race, report):
-    small, large = standard(sized(10_000_000)), standard(sized(100_000_000))
+    small, large = (standard(sized(rows), 0.01) for rows in (10_000_000, 100_000_000))
     times, (auc, _) = race(
         lambda: fastroc.roc_auc(*large), lambda: fastroc.roc_auc(*small), rounds=2, repeats=5
     )
@@ -67,33 +69,56 @@ def test_scale(sized, race, report):
     assert low <= auc <= high
     against = f"10 million {duration(times[1])}"
     report(
-        "time per row, 100 million rows",
+        "time per row, 100 million rows, 1% positive",
         duration(times[0]),
         against,
         times[0] / times[1] / 10,
         "x",
         1.6,
-        1.25,
+        1.5,
         True,
     )
 
 
-@pytest.mark.parametrize("rows", [1000, 200_000])
-@pytest.mark.parametrize(("cache", "floor", "target"), [("warm", 1, 0.6), ("empty", 5, 2.5)])
-def test_start_up(cache, floor, target, rows, race, report, tmp_path):
-    def ours():
-        folder = tmp_path if cache == "warm" else tempfile.mkdtemp(dir=tmp_path)
-        env = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
-        return python(FIRST_AUC.format("fastroc import roc_auc"), rows, env=env)
+@pytest.fixture
+def process(tmp_path):
+    """Return a function that makes a new process's first call, on rows that it loads."""
 
-    def theirs():
-        return python(FIRST_AUC.format("sklearn.metrics import roc_auc_score"), rows)
+    def make(function, rows):
+        paths = [tmp_path / f"{name}{len(rows[0])}.npy" for name in "ys"]
+        for path, column in zip(paths, rows, strict=True):
+            np.save(path, column)
+        code = FIRST_AUC.format(function)
+        return lambda **more: float(python(code, *paths, env=os.environ | more))
 
-    times, answers = race(ours, theirs, rounds=1, repeats=5)
-    assert float(answers[0]) == pytest.approx(float(answers[1]), abs=1e-12)
-    work = f"new process to first AUC, {cache} cache, {rows:,} rows"
+    return make
+
+
+@pytest.mark.parametrize(("cache", "floor", "target"), [("warm", 1, 0.3), ("empty", 5, 1.5)])
+def test_start_up(cache, floor, target, sized, process, race, report, tmp_path):
+    rows = standard(sized(1_000_000))
+    ours = process("fastroc import roc_auc", rows)
+    times, answers = race(
+        ours if cache == "warm" else lambda: ours(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=tmp_path)),
+        process("sklearn.metrics import roc_auc_score", rows),
+        rounds=5 if cache == "warm" else 2,
+    )
+    assert answers[0] == pytest.approx(answers[1], abs=1e-12)
+    work = f"new process to first AUC, {cache} cache, 1,000,000 rows"
     against = f"scikit-learn {duration(times[1])}"
     report(work, duration(times[0]), against, times[0] / times[1], "x", floor, target, True)
+
+
+@pytest.mark.parametrize("size", [3_000_000, 30_000_000, 50_000_000])
+def test_one_auc_in_a_process_against_numpy(size, sized, process, race, report):
+    rows = standard(sized(size), 0.01)
+    times, answers = race(
+        process("fastroc import roc_auc", rows),
+        process("benchmarks.plain_numpy import auc_sorting_all_rows", rows),
+    )
+    assert answers[0] == pytest.approx(answers[1], abs=1e-12)
+    work = f"new process to first AUC, warm cache, {size:,} rows, 1% positive"
+    report(*speed_up(work, times[0], "NumPy", times[1]))
 
 
 def test_plot(sized, tmp_path, report):

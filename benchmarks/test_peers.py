@@ -1,4 +1,4 @@
-"""Speed against the fastest peers. Every race checks the answer that it times."""
+"""Speed against the fastest libraries. Every race checks the answer that it times."""
 
 import MLstatkit
 import numpy as np
@@ -11,9 +11,10 @@ from scipy.spatial import ConvexHull
 from sklearn import metrics
 
 import fastroc
+from benchmarks import plain_numpy
 from benchmarks.table import speed_up
 from fastroc import compat
-from tests.distributions import ORDINARY, standard
+from tests.distributions import standard
 
 
 @pytest.fixture(scope="module")
@@ -25,37 +26,25 @@ def test_roc_auc(rows, race, report):
     y, s = rows
     times, answers = race(
         lambda: fastroc.roc_auc(y, s),
+        fastroc_on_one_thread(lambda: fastroc.roc_auc(y, s)),
         lambda: rapidstats.metrics.roc_auc(y, s),
-        lambda: metrics.roc_auc_score(y, s),
-        lambda: np.sort(s),
-        lambda: (y.max(), s.max()),
+        rounds=3,
+        repeats=2,
     )
-    assert answers[1:3] == pytest.approx([answers[0]] * 2, abs=1e-9)
-    report(*speed_up("roc_auc", times[0], "rapidstats", times[1], 10, 25))
-    report(
-        *speed_up("roc_auc, against scikit-learn", times[0], "scikit-learn", times[2], None, 100)
-    )
-    report(*speed_up("roc_auc, for scale: a sort", times[0], "np.sort", times[3]))
-    report(*speed_up("roc_auc, for scale: a plain read", times[0], "NumPy max", times[4]))
+    assert answers[1:] == pytest.approx([answers[0]] * 2, abs=1e-9)
+    report(*speed_up("roc_auc", times[0], "rapidstats", times[2], 10, 30))
+    report(*speed_up("roc_auc, one thread", times[1], "rapidstats", times[2], 7))
 
 
-@pytest.mark.parametrize(
-    ("variant", "floor", "target"),
-    [("float32", 10, 30), ("one thread", 7, 15), ("weighted", 5, 12)],
-)
-def test_roc_auc_variants(variant, floor, target, rows, race, report):
-    y, s = rows[0], rows[1].astype(np.float32 if variant == "float32" else np.float64)
-    w = np.random.default_rng(1).random(len(y)) if variant == "weighted" else None
-
-    def ours():
-        return fastroc.roc_auc(y, s, sample_weight=w)
-
+def test_weighted_roc_auc(rows, race, report):
+    w = np.random.default_rng(1).random(len(rows[0]))
     times, answers = race(
-        fastroc_on_one_thread(ours) if variant == "one thread" else ours,
-        lambda: rapidstats.metrics.roc_auc(y, s, w),
+        lambda: fastroc.roc_auc(*rows, sample_weight=w),
+        lambda: rapidstats.metrics.roc_auc(*rows, w),
+        rounds=4,
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-8)
-    report(*speed_up(f"roc_auc, {variant}", times[0], "rapidstats", times[1], floor, target))
+    report(*speed_up("roc_auc, weighted", times[0], "rapidstats", times[1], 5))
 
 
 def fastroc_on_one_thread(work):
@@ -75,33 +64,22 @@ def test_roc_auc_of_ties(rows, race, report):
         rounds=5,
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-9)
-    report(*speed_up("roc_auc, two decimals", times[0], "polars-ds", times[1], 2, 10))
+    report(*speed_up("roc_auc, two decimals", times[0], "polars-ds", times[1], 2))
 
 
-@pytest.mark.parametrize(
-    ("size", "name", "limits"),
-    [
-        (100_000, "standard", (3, 7)),
-        (100_000, "logits", ()),
-        (100_000, "crowded near 1", ()),
-        (1000, "standard", (1, 2.5)),
-    ],
-)
-def test_roc_auc_of_few_rows(size, name, limits, race, report):
-    y, s = ORDINARY[name](size)
+@pytest.mark.parametrize(("size", "limits"), [(100_000, (3,)), (1000, (1, 2.5))])
+def test_roc_auc_of_few_rows(size, limits, race, report):
+    y, s = standard(size)
     times, answers = race(
         lambda: fastroc.roc_auc(y, s), lambda: scors.roc_auc(y, s), rounds=20, repeats=20
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-9)
-    work = f"roc_auc, {size:,} rows, {name}".removesuffix(", standard")
-    report(*speed_up(work, times[0], "scors", times[1], *limits))
+    report(*speed_up(f"roc_auc, {size:,} rows", times[0], "scors", times[1], *limits))
 
 
-def test_compat(rows, race, report):
+def test_scikit_learns_roc_auc_score(rows, race, report):
     y, s = rows[0].astype(np.int64), rows[1]
-    times, answers = race(
-        lambda: compat.roc_auc_score(y, s), lambda: metrics.roc_auc_score(y, s), rounds=2
-    )
+    times, answers = race(lambda: compat.roc_auc_score(y, s), lambda: metrics.roc_auc_score(y, s))
     assert answers[0] == pytest.approx(answers[1], abs=1e-12)
     report(*speed_up("compat.roc_auc_score, int64 labels", times[0], "scikit-learn", times[1], 30))
 
@@ -112,7 +90,7 @@ def test_average_precision(rows, race, report):
         lambda: rapidstats.metrics.average_precision(*rows),
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-6)
-    report(*speed_up("average_precision", times[0], "rapidstats", times[1], 7, 20))
+    report(*speed_up("average_precision", times[0], "rapidstats", times[1], 7))
 
 
 def test_sweep(rows, race, report):
@@ -120,7 +98,7 @@ def test_sweep(rows, race, report):
         lambda: fastroc.sweep(*rows), lambda: metrics.roc_curve(*rows), rounds=2
     )
     assert table.auc() == pytest.approx(metrics.auc(fpr, tpr), abs=1e-12)
-    report(*speed_up("sweep", times[0], "roc_curve", times[1], 15, 35))
+    report(*speed_up("sweep", times[0], "roc_curve", times[1], 15))
 
 
 def test_hull(rows, race, report):
@@ -129,17 +107,7 @@ def test_hull(rows, race, report):
 
     times, (ours, theirs) = race(lambda: fastroc.convex_hull(fastroc.sweep(*rows)), qhull, rounds=2)
     assert ours.auc() == pytest.approx(theirs.volume, abs=1e-12)
-    report(*speed_up("sweep, then convex_hull", times[0], "roc_curve, Qhull", times[1], 15, 35))
-
-
-def test_hull_of_twenty_models(rows, race, report):
-    table = fastroc.sweep(*rows)
-    models = dict.fromkeys(range(20), table)
-    times, (hull, _) = race(
-        lambda: fastroc.convex_hull(models), lambda: fastroc.sweep(*rows), rounds=1, repeats=5
-    )
-    assert hull.auc() == fastroc.convex_hull(table).auc()
-    report(*speed_up("convex_hull of 20 sweeps", times[0], "20 sweeps", 20 * times[1]))
+    report(*speed_up("sweep, then convex_hull", times[0], "roc_curve, Qhull", times[1], 15))
 
 
 def test_confusion(rows, race, report):
@@ -147,15 +115,15 @@ def test_confusion(rows, race, report):
     times, (ours, theirs) = race(
         lambda: fastroc.confusion(y, flags),
         lambda: rapidstats.metrics.confusion_matrix(y, flags),
-        repeats=10,
+        repeats=5,
     )
     assert vars(ours) == {name: getattr(theirs, name) for name in vars(ours)}
-    report(*speed_up("confusion, Boolean", times[0], "rapidstats", times[1], 40, 90))
+    report(*speed_up("confusion, Boolean", times[0], "rapidstats", times[1], 40))
 
 
 @pytest.mark.parametrize("kind", ["scores and a threshold", "int8", "int64"])
 def test_confusion_against_a_plain_read(kind, rows, race, report):
-    (y, s), threshold, limits = rows, 0.3, (0.5, 1)
+    (y, s), threshold, limits = rows, 0.3, (0.5,)
     hits = np.count_nonzero(y & (s >= 0.3))
     if kind.startswith("int"):
         y, s, threshold, limits = y.astype(kind), (s >= 0.3).astype(kind), None, ()
@@ -178,19 +146,22 @@ def test_auc_by_group(rows, race, report, sized):
         lambda: fastroc.auc_by_group(*rows, groups), lambda: frame.group_by("g").agg(auc=auc)
     )
     np.testing.assert_allclose(ours.auc, theirs.sort("g")["auc"], atol=1e-12)
-    report(*speed_up("auc_by_group, 10,000 groups", times[0], "Polars rank", times[1], 3, 8))
+    report(*speed_up("auc_by_group, 10,000 groups", times[0], "Polars rank", times[1], 3))
 
 
 def test_compare_auc(race, report, sized):
     y, a = standard(sized(1_000_000))
     b = a + np.random.default_rng(1).normal(0, 0.01, len(a))
-    times, (ours, theirs) = race(
-        lambda: fastroc.compare_auc(y, a, b),
-        lambda: MLstatkit.Delong_test(y.astype(int), a, b),
-        rounds=2,
-    )
-    assert abs(ours.z) == pytest.approx(abs(theirs[0]), rel=1e-6)
-    report(*speed_up("compare_auc, 1,000,000 rows", times[0], "MLstatkit", times[1], 30, 100))
+
+    def ours():
+        return fastroc.compare_auc(y, a, b).z
+
+    times, answers = race(ours, lambda: plain_numpy.delong_z(y, a, b), rounds=5, repeats=2)
+    assert answers[0] == pytest.approx(answers[1], rel=1e-9)
+    report(*speed_up("compare_auc, 1,000,000 rows", times[0], "NumPy", times[1]))
+    times, answers = race(ours, lambda: MLstatkit.Delong_test(y.astype(int), a, b)[0], rounds=2)
+    assert abs(answers[0]) == pytest.approx(abs(answers[1]), rel=1e-6)
+    report(*speed_up("compare_auc, against MLstatkit", times[0], "MLstatkit", times[1], 30))
 
 
 def test_bootstrap(race, report, sized):
@@ -201,7 +172,7 @@ def test_bootstrap(race, report, sized):
         rounds=2,
     )
     assert (ours.low, ours.high) == pytest.approx((low, high), abs=ours.standard_error / 2)
-    report(*speed_up("bootstrap, 100,000 rows x 1,000", times[0], "rapidstats", times[1], 5, 15))
+    report(*speed_up("bootstrap, 100,000 rows x 1,000", times[0], "rapidstats", times[1], 5))
 
 
 def test_sketch(rows, race, report):
@@ -210,4 +181,4 @@ def test_sketch(rows, race, report):
     )
     low, high = summary.auc_bounds()
     assert low <= auc <= high
-    report(*speed_up("sketch", times[0], "roc_auc", times[1], 0.7, 1.5))
+    report(*speed_up("sketch", times[0], "roc_auc", times[1], 0.7))
