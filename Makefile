@@ -44,7 +44,7 @@ docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.has-bench
-	$(BIN)/python -m pytest -q benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-smoke:
 	$(MAKE) bench ARGS=--smoke

@@ -23,5 +23,5 @@ def _seconds_to_sort(disabled):
 
 
 if _SETTING not in os.environ:
-    assert "numpy" not in sys.modules, "NumPy reads the setting when it is imported"
+    assert "numpy" not in sys.modules, "It is too late to set up NumPy. Run: python -m benchmarks"
     os.environ[_SETTING] = _AVX512 if _seconds_to_sort("") > 1.5 * _seconds_to_sort(_AVX512) else ""
