@@ -110,7 +110,7 @@ def test_omitted_rows_are_reported_by_class_and_group(command):
     found = command.report(GAPS, "--score", "b", "--by", "well", "--missing", "omit", score="a")
     omitted = [list(result["omitted"].values()) for result in found.json["results"]]
     assert omitted == [[2, 0, 1], [0, 0, 0], [1, 0, 1], [1, 1, 1], [0, 0, 0], [0, 1, 1]]
-    assert found.json["results"][2]["undefined"] == "there are no positives"
+    assert found.json["results"][2]["undefined"] == "all positives were omitted"
     text = command(
         "report", "data.csv", "--label", "label", "--score", "a", "--missing", "omit"
     ).out

@@ -58,7 +58,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _run(arguments: list[str] | None) -> Exit:
     # Only now, since these need the extra.
-    from fastroc.cli._options.commands import parse_arguments
+    from fastroc.cli._options.parsing import parse_arguments
     from fastroc.cli._pipeline import run
 
     options = parse_arguments(arguments)

@@ -26,6 +26,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def print_text(text: str) -> None:
+    """Write on standard output, and spell out the characters that its encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
 def tell(message: str) -> None:
     """Write one line on standard error."""
     print(f"fastroc: {printable(message)}", file=sys.stderr)

@@ -12,6 +12,7 @@ from fastroc.cli._options.commands import Compare, Merge, Options, Report
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
 from fastroc.cli._printing.tables import group_name, print_comparison, print_report
+from fastroc.cli._printing.tidy_csv import print_csv
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.paths import SUMMARIES, check_outputs, find_files, find_sources
 
@@ -39,8 +40,12 @@ def _report(options: Report) -> Exit:
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
 
     counted = Tallies(options)
-    for batch in batches if options.sketch else [batches.joined()]:
-        counted.add(batch, batches.plan)
+    if options.sketch:
+        for batch in batches:
+            counted.add(batch, batches.plan)
+        counted.finish()
+    else:
+        counted.measure(batches.joined(), batches.plan)
     tallies = counted.in_order(request.by, batches.meanings.groups.shown())
 
     results = _publish(tallies, options, options.prevalence or counted.prevalence())
@@ -62,7 +67,7 @@ def _compare(options: Compare) -> Exit:
         print_json(comparison)
     else:
         print_comparison(comparison, options.baseline, options.candidate)
-    for caution in cautions:
+    for caution in dict.fromkeys(cautions):
         tell(f"warning: {caution}")
     return gate_drop(comparison, options.max_drop)
 
@@ -83,18 +88,24 @@ def _merge(options: Merge) -> Exit:
 
 def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | None) -> list[Json]:
     """Write the files and print the report. Return its results."""
-    models, results = models_of(tallies), [tally.result() for tally in tallies]
-    hull = hull_entries(models, options.cost_ratio, prevalence)
+    asked, by = [], []
+    if isinstance(options, Report):
+        asked, by = options.optional_fields(), options.by or []
+    results = [tally.result(asked) for tally in tallies]
+    cost_ratio = 1 if options.cost_ratio is None else options.cost_ratio
+    hull = hull_entries(models_of(tallies), cost_ratio, prevalence)
     if options.save and (summary := tallies[0].summary or tallies[0].confusion):
         fastroc.save(summary, options.save)
     if options.plot:
-        draw(options.plot, models, options.cost_ratio, prevalence)
+        draw(options.plot, tallies, options, prevalence)
     document = {"format": FORMAT, "results": results, "hull": hull}
     if options.as_json:
         print_json(document)
+    elif options.as_csv:
+        print_csv(results, by)
     else:
-        print_report(document, options.cost_ratio, prevalence)
-    cautions = [(tally, caution) for tally in tallies for caution in tally.cautions]
+        print_report(document, options, cost_ratio, prevalence)
+    cautions = [(tally, caution) for tally in tallies for caution in dict.fromkeys(tally.cautions)]
     for tally, caution in cautions[:_MAX_CAUTIONS]:
         tell(f"warning: {tally.score}, {group_name(tally.group)}: {caution}")
     if len(cautions) > _MAX_CAUTIONS:

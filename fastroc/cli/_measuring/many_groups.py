@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import fastroc
 from fastroc import GroupedSweep
 from fastroc._algorithms.group_variances import deviations_by_group
@@ -10,12 +12,54 @@ from fastroc._errors import silenced
 from fastroc._summaries.interval import delong_variance, normal_interval
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
-from fastroc.cli._measuring.results import Figures, Json
+from fastroc.cli._measuring.results import Figures, Json, Tally
+from fastroc.cli._measuring.samples import Sample, usable_rows
+from fastroc.cli._options.request import Plan
+from fastroc.cli._reading.meanings import Batch
 
 _LEVEL = 0.95
 
 
-def confusions_by_group(rows: list[Array], **options: Any) -> dict[int, Json]:
+def tallies_by_group(batch: Batch, plan: Plan, name: str) -> list[Tally]:
+    """Return one detector's tally in each group, in the order of the groups' numbers."""
+    assert batch.group is not None
+    label, groups = batch.label, batch.group.values
+    kept, _ = usable_rows(batch, [batch.detectors[name]], slice(None))
+    left_out = ~batch.group.missing
+    left_out[kept] = False
+    known, count = left_out & ~label.missing, groups.max() + 1
+    classes = known & label.values, known & ~label.values, left_out & label.missing
+    omitted = np.array([np.bincount(groups[own], minlength=count) for own in classes])
+
+    sample = Sample.of(batch, plan, name, kept)
+    rows = [sample.labels, sample.values, groups[kept]]
+    areas = {} if sample.is_flag else _areas_by_group(rows, **sample.scored())
+    confusions = {} if sample.threshold is None else _confusions_by_group(rows, **sample.flagged())
+    without_rows = _figures_of_nothing(Sample.of(batch, plan, name, slice(0)))
+
+    tallies = [Tally(name, None, own, figures=without_rows) for own in omitted.T.tolist()]
+    for group, tally in enumerate(tallies):
+        counts = confusions.get(group)
+        if group in areas:
+            figures, tally.cautions = areas[group]
+            tally.figures = figures._replace(confusion=counts) if counts else figures
+        elif counts:
+            sizes = counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]
+            tally.figures = Figures(*sizes, confusion=counts)
+    return tallies
+
+
+def _figures_of_nothing(empty: Sample) -> Figures:
+    tally = Tally("", None)
+    if not empty.is_flag:
+        tally.summary = fastroc.sweep(empty.labels, empty.values, **empty.scored())
+    if empty.threshold is not None:
+        tally.confusion = fastroc.confusion(empty.labels, empty.values, **empty.flagged())
+    tally.summarise(None)
+    return tally.figures
+
+
+def _confusions_by_group(rows: list[Array], **options: Any) -> dict[int, Json]:
     """Return the counts and rates of each group, from the labels, values and groups of rows."""
     with silenced():
         columns = fastroc.confusion_by_group(*rows, **options).to_dict()
@@ -26,7 +70,7 @@ def confusions_by_group(rows: list[Array], **options: Any) -> dict[int, Json]:
     }
 
 
-def areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figures, list[str]]]:
+def _areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figures, list[str]]]:
     """Return the figures of each group, and the cautions about its interval."""
     with silenced():
         grouped = fastroc.sweep_by_group(*rows, **options)

@@ -1,11 +1,12 @@
 """The figures of each detector in each group, and the entries that they make in the JSON."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import fastroc
-from fastroc import Confusion, Interval, Sketch, Sweep
+from fastroc import Confusion, Events, Interval, Sketch, Sweep
 from fastroc._errors import absent_class, silenced
 from fastroc._summaries.rates import NAMES
 
@@ -13,6 +14,21 @@ FORMAT = 1
 Json = dict[str, Any]
 Models = dict[str, Sweep | Confusion]
 OMITTED = "positives", "negatives", "unlabelled"
+COUNTS = "tp", "fp", "fn", "tn"
+SHOWN_RATES = {
+    "confusion": (
+        "recall",
+        "specificity",
+        "precision",
+        "accuracy",
+        "balanced_accuracy",
+        "f1",
+        "mcc",
+    ),
+    "at_max_fpr": ("recall", "specificity", "precision"),
+    "top": ("recall", "specificity", "precision"),
+}
+"""For each field that holds counts, the rates that the tables print and that get an interval."""
 
 
 class Figures(NamedTuple):
@@ -25,6 +41,14 @@ class Figures(NamedTuple):
     auc_bounds: list[float] | None = None
     average_precision: float | None = None
     confusion: Json | None = None
+    # A result has each of the rest only if an option asks for it.
+    at_max_fpr: Json | None = None
+    top: Json | None = None
+    events: Json | None = None
+    intervals: Json | None = None
+
+
+_OPTIONAL = "at_max_fpr", "top", "events", "intervals"
 
 
 @dataclass
@@ -37,17 +61,17 @@ class Tally:
     """Rows left out, in the order of `OMITTED`. None where that is not known."""
     summary: Sweep | Sketch | None = None
     confusion: Confusion | None = None
-    interval: Interval | None = None
+    events: Events | None = None
     cautions: list[str] = field(default_factory=list)
-    figures: Figures | None = None
-    """Given, in place of the summary and counts, where many groups were measured at once."""
+    figures: Figures = Figures(0, 0)  # noqa: RUF009
+    """Known once all rows are in."""
 
     def sweep(self) -> Sweep | None:
         """Return the counts at each threshold, if the detector has scores."""
         return self.summary.to_sweep() if isinstance(self.summary, Sketch) else self.summary
 
     def class_sizes(self) -> tuple[float, float]:
-        """Return the positives and the negatives."""
+        """Return the positives and the negatives in the summary or the counts."""
         if self.summary is not None:
             return self.summary.positives, self.summary.negatives
         negatives, positives = (
@@ -55,39 +79,70 @@ class Tally:
         )
         return positives, negatives
 
-    def result(self) -> Json:
-        """Return the entry of ``results``."""
-        measured = (self.figures or self._own_figures())._asdict()
+    def summarise(
+        self, interval: Interval | None, max_fpr: float | None = None, k: float | None = None
+    ) -> None:
+        """Work out the figures that follow from the summary and the counts."""
+        sweep, counts, sizes = self.sweep(), self.confusion, self.class_sizes()
+        sketch = self.summary if isinstance(self.summary, Sketch) else None
+        within_budget = top = None
+        with silenced():
+            if sweep and max_fpr is not None and all(sizes):
+                point = sweep.at(max_fpr=max_fpr)
+                within_budget = {"threshold": point.threshold} | _with_rates(point.confusion)
+            if sweep and k is not None:
+                top = {"k": k} | _with_rates(sweep.top(k))
+            self.figures = Figures(
+                *sizes,
+                auc=sweep.auc() if sweep else None,
+                auc_interval=ends_of(interval.low, interval.high) if interval else None,
+                auc_bounds=ends_of(*sketch.auc_bounds()) if sketch else None,
+                average_precision=sweep.average_precision() if sweep else None,
+                confusion=_with_rates(counts) if counts else None,
+                at_max_fpr=within_budget,
+                top=top,
+            )
+
+    def result(self, asked: Collection[str] = ()) -> Json:
+        """Return the entry of ``results``, with the optional fields that are `asked` for."""
+        measured = self.figures._asdict()
         sizes = {name: measured.pop(name) for name in ("positives", "negatives")}
+        for name in _OPTIONAL:
+            if name not in asked:
+                del measured[name]
         return {
             "score": self.score,
             "group": self.group,
             **sizes,
             "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
             **measured,
-            "undefined": absent_class(*sizes.values()),
+            "undefined": self._absent_class(),
         }
 
-    def _own_figures(self) -> Figures:
-        sweep, interval, counts = self.sweep(), self.interval, self.confusion
-        sketch = self.summary if isinstance(self.summary, Sketch) else None
-        with silenced():
-            return Figures(
-                *self.class_sizes(),
-                auc=sweep.auc() if sweep else None,
-                auc_interval=_pair(interval.low, interval.high) if interval else None,
-                auc_bounds=_pair(*sketch.auc_bounds()) if sketch else None,
-                average_precision=sweep.average_precision() if sweep else None,
-                confusion=_counts_and_rates(counts) if counts else None,
-            )
+    def _absent_class(self) -> str | None:
+        positives, negatives = self.figures[:2]
+        omitted = self.omitted or [0, 0, 0]
+        if not (positives or negatives) and any(omitted):
+            return "all rows were omitted"
+        if not positives and omitted[0]:
+            return "all positives were omitted"
+        if not negatives and omitted[1]:
+            return "all negatives were omitted"
+        return absent_class(positives, negatives)
 
 
-def _counts_and_rates(counts: Confusion) -> Json:
+def _with_rates(counts: Confusion | None) -> Json:
     return vars(counts) | {name: getattr(counts, name) for name in NAMES}
 
 
-def _pair(low: float, high: float) -> list[float] | None:
+def ends_of(low: float, high: float) -> list[float] | None:
+    """Return an interval as the JSON has it."""
     return None if math.isnan(low) else [low, high]
+
+
+def interval_name(field: str, rate: str) -> str:
+    """Return the name in ``intervals`` of a rate in one of the fields of `SHOWN_RATES`."""
+    return rate if field == "confusion" else f"{field}.{rate}"
 
 
 def models_of(tallies: list[Tally]) -> Models:

@@ -6,49 +6,65 @@ from typing import Any
 import numpy as np
 
 import fastroc
-from fastroc import Confusion, Sketch, Sweep
+from fastroc import Confusion, Interval, Sketch, Sweep
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
-from fastroc.cli._measuring.many_groups import areas_by_group, confusions_by_group
-from fastroc.cli._measuring.results import Figures, Tally
+from fastroc.cli._measuring.incidents import events_entry, find_events, with_whole_series
+from fastroc.cli._measuring.many_groups import tallies_by_group
+from fastroc.cli._measuring.resampled import bootstrap_intervals
+from fastroc.cli._measuring.results import Tally
+from fastroc.cli._measuring.samples import Sample, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
-from fastroc.cli._reading.meanings import Batch, Values
-from fastroc.cli._spelling import typed_number
+from fastroc.cli._reading.meanings import Batch
 
 MANY_GROUPS = 1000
 """From here on, the fixed cost of each group's calls outweighs one more sort of all rows."""
 
 
 class Tallies:
-    """The tallies of a report. Without a sketch, all rows must come in one batch."""
+    """The tallies of a report. Either `measure` all rows at once, or `add` batches and `finish`."""
 
     def __init__(self, options: Report) -> None:
         self._options = options
-        self._threshold = None if options.threshold is None else typed_number(options.threshold)
         self._tallies: dict[tuple[str, int | None], Tally] = {}
         self._labelled = np.zeros(2)
 
-    def add(self, batch: Batch, plan: Plan) -> None:
-        """Add a batch."""
-        counted = ~batch.label.missing
-        weights = None
-        if batch.weight is not None:
-            counted &= ~batch.weight.missing
-            weights = batch.weight.values
-        for i, own in enumerate((counted & ~batch.label.values, counted & batch.label.values)):
-            self._labelled[i] += (
-                np.count_nonzero(own) if weights is None else weights[own].sum(dtype=float)
-            )
+    def measure(self, batch: Batch, plan: Plan) -> None:
+        """Measure a batch that holds all rows."""
+        options = self._options
+        if options.events:
+            batch = with_whole_series(batch, options)
         at_once = self._has_many_plain_groups(batch)
-        for group, rows in [(None, slice(None)), *([] if at_once else _groups(batch))]:
-            for name, detector in batch.detectors.items():
-                tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
-                kept, omitted = usable_rows(batch, [detector], rows)
-                tally.omitted = [a + b for a, b in zip(tally.omitted, omitted, strict=True)]
-                self._measure(tally, batch, kept, plan)
+        for group, tally, sample in self._count(batch, plan, in_groups=not at_once):
+            if not sample.is_flag:
+                tally.summary = fastroc.sweep(sample.labels, sample.values, **sample.scored())
+            self._summarise(tally, sample)
+            if options.events:
+                tally.events = find_events(sample, options)
+                entry = events_entry(tally.events, sample, options.block_budget())
+                tally.figures = tally.figures._replace(events=entry)
+            if options.bootstrap:
+                with collecting(tally.cautions):
+                    intervals = bootstrap_intervals(sample, tally.figures, options)
+                tally.figures = tally.figures._replace(intervals=intervals)
+            if group is not None:  # Only the hull and the picture need more than figures.
+                tally.summary = tally.events = None
         for name in batch.detectors if at_once else ():
-            self._measure_groups_at_once(name, batch, plan)
+            for group, tally in enumerate(tallies_by_group(batch, plan, name)):
+                self._tallies[name, group] = tally
+
+    def add(self, batch: Batch, plan: Plan) -> None:
+        """Add a batch to the counts and the sketches."""
+        for _, tally, sample in self._count(batch, plan, in_groups=True):
+            if not sample.is_flag:
+                own: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
+                tally.summary = own if tally.summary is None else tally.summary + own
+
+    def finish(self) -> None:
+        """Work out the figures of the batches that were added."""
+        for tally in self._tallies.values():
+            self._summarise(tally, None)
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
@@ -64,100 +80,75 @@ class Tallies:
                 tallies[-1].group = dict(zip(by, groups[group], strict=True))
         return tallies
 
+    def _count(
+        self, batch: Batch, plan: Plan, in_groups: bool
+    ) -> Iterator[tuple[int | None, Tally, Sample]]:
+        """Add a batch to all that is counted, and yield each group's tally with its usable rows."""
+        self._labelled += _class_sizes(batch)
+        for group, rows in _groups(batch, in_groups):
+            for name, detector in batch.detectors.items():
+                tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
+                kept, omitted = usable_rows(batch, [detector], rows)
+                tally.omitted = [a + b for a, b in zip(tally.omitted, omitted, strict=True)]
+                sample = Sample.of(batch, plan, name, kept)
+                if sample.threshold is not None:
+                    own = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
+                    tally.confusion = own if tally.confusion is None else tally.confusion + own
+                yield group, tally, sample
+
+    def _summarise(self, tally: Tally, sample: Sample | None) -> None:
+        options = self._options
+        interval = _delong_interval(tally, sample) if options.has_delong_interval() else None
+        tally.summarise(interval, options.max_fpr, options.top_k())
+
     def _has_many_plain_groups(self, batch: Batch) -> bool:
         """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
-        if batch.group is None or batch.cluster is not None or self._options.sketch:
+        if batch.group is None or batch.cluster is not None or self._options.optional_fields():
             return False
         return int(batch.group.values.max()) + 1 >= MANY_GROUPS
-
-    def _measure_groups_at_once(self, name: str, batch: Batch, plan: Plan) -> None:
-        assert batch.group is not None
-        detector, score, label = batch.detectors[name], plan.scores.get(name), batch.label
-        kept, _ = usable_rows(batch, [detector], slice(None))
-        left_out = ~batch.group.missing
-        left_out[kept] = False
-        known, count = left_out & ~label.missing, batch.group.values.max() + 1
-        classes = known & label.values, known & ~label.values, left_out & label.missing
-        omitted = np.array([np.bincount(batch.group.values[r], minlength=count) for r in classes])
-
-        rows = [label.values[kept], detector.values[kept], batch.group.values[kept]]
-        options: dict[str, Any] = {"sample_weight": batch.weight and batch.weight.values[kept]}
-        areas, confusions = {}, {}
-        if score is None:
-            confusions = confusions_by_group(rows, **options)
-        else:
-            options["direction"] = score.direction
-            areas = areas_by_group(rows, **options)
-            if self._threshold is not None:
-                confusions = confusions_by_group(rows, threshold=self._threshold, **options)
-
-        for group, own in enumerate(omitted.T.tolist()):
-            tally = self._tallies[name, group] = Tally(name, None, own)
-            counts = confusions.get(group)
-            if group in areas:
-                figures, tally.cautions = areas[group]
-                tally.figures = figures._replace(confusion=counts) if counts else figures
-            elif counts:
-                sizes = counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]
-                tally.figures = Figures(*sizes, confusion=counts)
-            else:  # All its rows were omitted.
-                self._measure(tally, batch, slice(0), plan)
-
-    def _measure(self, tally: Tally, batch: Batch, rows: Any, plan: Plan) -> None:
-        labels, values = batch.label.values[rows], batch.detectors[tally.score].values[rows]
-        options: dict[str, Any] = {"sample_weight": batch.weight and batch.weight.values[rows]}
-        threshold = None
-        if score := plan.scores.get(tally.score):
-            threshold, options["direction"] = self._threshold, score.direction
-            summary: Any = (fastroc.sketch if self._options.sketch else fastroc.sweep)(
-                labels, values, **options
-            )
-            tally.summary = summary if tally.summary is None else tally.summary + summary
-        if score is None or threshold is not None:
-            counts = fastroc.confusion(labels, values, threshold=threshold, **options)
-            tally.confusion = counts if tally.confusion is None else tally.confusion + counts
-        if score and self._options.has_intervals() and all(tally.class_sizes()):
-            with collecting(tally.cautions):
-                if batch.cluster is None:
-                    tally.interval = summary.auc_interval()
-                else:
-                    clusters = batch.cluster.values[rows]
-                    tally.interval = fastroc.auc_interval(
-                        labels, values, clusters=clusters, direction=score.direction
-                    )
 
 
 def tally_of_saved(total: Confusion | Sweep | Sketch) -> Tally:
     """Return the tally of saved summaries, from their sum."""
     if isinstance(total, Confusion):
-        return Tally("merged", None, confusion=total)
-    tally = Tally("merged", None, summary=total)
-    unweighted = isinstance(total.positives, int)
-    if isinstance(total, Sweep) and total.exact and unweighted and all(tally.class_sizes()):
-        with collecting(tally.cautions):
-            tally.interval = total.auc_interval()
+        tally = Tally("merged", None, confusion=total)
+    else:
+        tally = Tally("merged", None, summary=total)
+    has_interval = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
+    tally.summarise(_delong_interval(tally, None) if has_interval else None)
     return tally
 
 
-def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:
-    """Return those of `rows` with no missing value, and the counts of the rest as in `OMITTED`."""
-    needed = filter(None, [*detectors, batch.weight, batch.group, batch.cluster])
-    unlabelled = batch.label.missing[rows]
-    lacking = unlabelled.copy()
-    for column in needed:
-        lacking |= column.missing[rows]
-    if not lacking.any():
-        return rows, [0, 0, 0]
-    labels = batch.label.values[rows][lacking & ~unlabelled]
-    omitted = [int(np.count_nonzero(own)) for own in (labels, ~labels, unlabelled)]
-    return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted
+def _delong_interval(tally: Tally, sample: Sample | None) -> Interval | None:
+    if not isinstance(tally.summary, Sweep) or not all(tally.class_sizes()):
+        return None
+    with collecting(tally.cautions):
+        if sample is None or sample.clusters is None:
+            return tally.summary.auc_interval()
+        return fastroc.auc_interval(
+            sample.labels, sample.values, clusters=sample.clusters, direction=sample.direction
+        )
 
 
-def _groups(batch: Batch) -> Iterator[tuple[int, Array]]:
-    """Yield each group's number and rows."""
-    if batch.group is not None:
-        codes = batch.group.values
-        order = np.argsort(codes, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-            if not batch.group.missing[rows[0]]:
-                yield int(codes[rows[0]]), rows
+def _class_sizes(batch: Batch) -> list[float]:
+    """Return the negatives and the positives among all labelled rows, or their weight."""
+    counted = ~batch.label.missing
+    if batch.weight is not None:
+        counted &= ~batch.weight.missing
+    classes = counted & ~batch.label.values, counted & batch.label.values
+    if batch.weight is None:
+        return [int(np.count_nonzero(own)) for own in classes]
+    return [batch.weight.values[own].sum(dtype=float) for own in classes]
+
+
+def _groups(batch: Batch, in_groups: bool) -> Iterator[tuple[int | None, slice | Array]]:
+    """Yield None for all rows, and then each group's number, each with its rows in order."""
+    yield None, slice(None)
+    if in_groups and batch.group is not None:
+        # Rows without a group come first, as 0. NumPy sorts one or two bytes in linear time.
+        codes = batch.group.values + 1
+        codes = codes.astype(np.min_scalar_type(codes.max()))
+        ends = np.bincount(codes).cumsum()
+        for group, rows in enumerate(np.split(np.argsort(codes, kind="stable"), ends)[1:]):
+            if len(rows):
+                yield group, rows

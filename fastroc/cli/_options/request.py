@@ -4,12 +4,13 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction
-from fastroc.cli._spelling import typed_number
+from fastroc.cli._spelling import folded, typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -18,6 +19,8 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
 }
 _COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
+_MAX_SECONDS = 100_000 * _SECONDS["d"]
 
 
 class Quoting(StrEnum):
@@ -37,17 +40,18 @@ class Condition(NamedTuple):
 
 
 class Score(NamedTuple):
-    """A column of scores."""
+    """A column of scores, and where to cut them if that is given."""
 
     column: str
     direction: Direction
+    threshold: float | None = None
 
 
 class Cluster(NamedTuple):
-    """A column of cluster keys, or of numbers to cut into blocks of `width`."""
+    """A column of cluster keys, or of numbers or times to cut into blocks of `width`."""
 
     column: str
-    width: float | None
+    width: float | timedelta | None
 
 
 class Request(NamedTuple):
@@ -56,9 +60,12 @@ class Request(NamedTuple):
     label: str
     scores: list[str]
     flags: list[str]
+    thresholds: dict[str | None, float]
+    """By the name of a score. The one under None is for all the others."""
     positive: str | None
     weight: str | None
     by: list[str]
+    series: list[str]
     cluster: str | None
     omit: bool
     nulls: list[str]
@@ -66,7 +73,8 @@ class Request(NamedTuple):
 
     def hints(self) -> list[str]:
         """Return every column name that the options might mean, to recognise a header by."""
-        typed = [self.label, *self.scores, *self.flags, self.weight, *self.by, self.cluster]
+        typed = [self.label, *self.scores, *self.flags, self.weight, self.cluster]
+        typed += [*self.by, *self.series]
         if "" in typed:
             raise InputError("An option names an empty column. Is a shell variable unset?")
         return [
@@ -89,6 +97,7 @@ class Plan(NamedTuple):
         """Return the names of the columns to read."""
         detectors: list[Score | Condition] = [*self.scores.values(), *self.flags.values()]
         names = [self.label.column, *(each.column for each in detectors), *request.by]
+        names += request.series
         names += filter(None, [request.weight, self.cluster.column if self.cluster else None])
         return list(dict.fromkeys(names))
 
@@ -123,10 +132,30 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
         cluster = Cluster(key, None) if is_column(key) else _cluster(key)
     return Plan(
         label,
-        {shown(text, each.column): each for text, each in scores.items()},
+        {
+            shown(text, each.column): each
+            for text, each in _with_thresholds(scores, request).items()
+        },
         {shown_flag(text, each.column): each for text, each in flags.items()},
         cluster,
     )
+
+
+def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Score]:
+    """Give each score its threshold. A name is a --score as it was typed, or its column."""
+    thresholds = dict.fromkeys(scores, request.thresholds.get(None))
+    for name, threshold in request.thresholds.items():
+        if name is None:
+            continue
+        named = [text for text, score in scores.items() if folded(name) == folded(score.column)]
+        named = [name] if name in scores else named
+        if len(named) != 1:
+            raise InputError(
+                f"--threshold {name}={threshold} must name one --score: "
+                f"{' or '.join(map(repr, scores))}."
+            )
+        thresholds[named[0]] = threshold
+    return {text: score._replace(threshold=thresholds[text]) for text, score in scores.items()}
 
 
 def _condition(text: str) -> Condition:
@@ -152,7 +181,15 @@ def _cluster(text: str) -> Cluster:
     column, _, suffix = text.rpartition(":")
     if not column:
         return Cluster(text, None)
-    width = typed_number(suffix)
+    unit = next((unit for unit in _SECONDS if suffix.endswith(unit)), "")
+    width = typed_number(suffix.removesuffix(unit))
     if width is None or not 0 < width < math.inf:
-        raise InputError(f"In --cluster {text}, the width must be a number above 0.")
-    return Cluster(column, width)
+        raise InputError(
+            f"In --cluster {text}, the width must be a number above 0. "
+            "For times, add s, min, h or d, as in timestamp:1d."
+        )
+    if not unit:
+        return Cluster(column, width)
+    if not 0.001 <= width * _SECONDS[unit] <= _MAX_SECONDS:
+        raise InputError(f"In --cluster {text}, the width must lie from 0.001s to 100000d.")
+    return Cluster(column, timedelta(seconds=width * _SECONDS[unit]))

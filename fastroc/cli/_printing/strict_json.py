@@ -14,14 +14,14 @@ _ALWAYS_STRICT = str, int, type(None)
 
 def print_json(document: Json) -> None:
     """Print a document on one line."""
-    print(json.dumps(_strict(document), allow_nan=False))
+    print(json.dumps(strict(document), allow_nan=False))
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
     """Return a document as plain Python, with null for what JSON has no number for."""
     if isinstance(value, dict):
-        return {k: v if type(v) in _ALWAYS_STRICT else _strict(v) for k, v in value.items()}
+        return {k: v if type(v) in _ALWAYS_STRICT else strict(v) for k, v in value.items()}
     if isinstance(value, list):
-        return list(map(_strict, value))
+        return list(map(strict, value))
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value

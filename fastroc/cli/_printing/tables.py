@@ -1,44 +1,129 @@
 """The reports as text for people. Nothing is ever cut short or read as markup."""
 
 import math
-import sys
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from rich.cells import cell_len as display_width
 
-from fastroc.cli._exits import printable
-from fastroc.cli._measuring.results import OMITTED, Json
+from fastroc.cli._exits import print_text, printable
+from fastroc.cli._measuring.results import COUNTS, OMITTED, SHOWN_RATES, Json, interval_name
+from fastroc.cli._options.commands import Merge, Report
 
 _Columns = dict[str, Callable[[Json], str]]
 _TEXT_COLUMNS = "detector", "group", "note", ""
-_SHOWN_RATES = "recall", "specificity", "precision", "accuracy", "balanced_accuracy", "f1", "mcc"
+_ONLY_THE_HULL = "--prevalence moves only the hull: each precision above is that of these rows."
 
 
-def print_report(document: Json, cost_ratio: float, prevalence: float | None) -> None:
+def print_report(
+    document: Json, options: Report | Merge, cost_ratio: float, prevalence: float | None
+) -> None:
     """Print the results and the hull."""
     results = document["results"]
     names: _Columns = {"detector": lambda r: r["score"], "group": lambda r: group_name(r["group"])}
     if all(result["group"] is None for result in results):
         del names["group"]
-    areas: _Columns = {
+    # A group that has lost all its rows is listed only among the omitted ones.
+    measured = [r for r in results if _has_rows(r) or r["group"] is None]
+    sections = [
+        _areas_table(names, measured),
+        _counts_table("Flagged rows", "confusion", names, measured),
+    ]
+    if isinstance(options, Report) and options.max_fpr is not None:
+        title = f"Best threshold that flags at most {options.max_fpr:g} of the negative rows"
+        threshold: _Columns = {"threshold": lambda r: _threshold(r["at_max_fpr"])}
+        sections.append(_counts_table(title, "at_max_fpr", names | threshold, measured))
+    if isinstance(options, Report) and (k := options.top_k()) is not None:
+        title = f"Top {_count(k)} {'of weight' if options.weight else 'rows'}"
+        sections.append(_counts_table(title, "top", names, measured))
+    if options.prevalence is not None:
+        sections.append(_ONLY_THE_HULL)
+    if isinstance(options, Report) and options.events:
+        sections.append(_events_table(options, names, measured))
+    omitted = {name: _within("omitted", name, _count) for name in OMITTED}
+    omitted["note"] = lambda r: "" if _has_rows(r) else r["undefined"]
+    incomplete = [result for result in results if any(result["omitted"].values())]
+    sections.append(_table("Omitted rows", names | omitted, incomplete))
+    sections.append(_hull_table(document["hull"], cost_ratio, prevalence))
+    print_text("\n\n".join(filter(None, sections)))
+
+
+def print_comparison(document: Json, baseline: str, candidate: str) -> None:
+    """Print a paired test."""
+    lines = [
+        f"baseline   {printable(baseline)}: AUC {_rate(document['auc_a']) or 'undefined'}",
+        f"candidate  {printable(candidate)}: AUC {_rate(document['auc_b']) or 'undefined'}",
+        f"drop       {_estimate(document['difference'])}",
+    ]
+    if document["z"] is not None and not math.isnan(document["difference"]["low"]):
+        lines.append(f"test       z = {document['z']:.3f}, p = {document['p_value']:.3g}")
+    if drop := document.get("average_precision_difference"):
+        lines.append(f"\ndrop in average precision  {_estimate(drop)}")
+    print_text("\n".join(lines))
+
+
+def group_name(group: dict[str, str] | None) -> str:
+    """Return a group as its keys."""
+    return "(all rows)" if group is None else ", ".join(f"{k}={v}" for k, v in group.items())
+
+
+def _areas_table(names: _Columns, results: list[Json]) -> str:
+    columns: _Columns = {
         "positives": lambda r: _count(r["positives"]),
         "negatives": lambda r: _count(r["negatives"]),
         "AUC": lambda r: _rate(r["auc"]),
-        "95% interval": lambda r: _span(r["auc_interval"], _rate),
+        "95% interval": lambda r: _span(r["auc_interval"] or _resampled(r, "auc"), _rate),
         "sketch bounds": lambda r: _span(r["auc_bounds"], "{:.6f}".format),
         "avg precision": lambda r: _rate(r["average_precision"]),
+        "its 95% interval": lambda r: _span(_resampled(r, "average_precision"), _rate),
         "note": lambda r: r["undefined"] or "",
     }
-    sections = [_table("Results", names | areas, results)]
-    counts = {name: _within("confusion", name, _count) for name in ("tp", "fp", "fn", "tn")}
-    rates = {name.replace("_", " "): _within("confusion", name, _rate) for name in _SHOWN_RATES}
-    flagged = [result for result in results if result["confusion"]]
-    sections.append(_table("Flagged rows", names | counts | rates, flagged))
-    omitted = {name: _within("omitted", name, _count) for name in OMITTED}
-    incomplete = [result for result in results if any(result["omitted"].values())]
-    sections.append(_table("Omitted rows", names | omitted, incomplete))
-    hull: _Columns = {
+    return _table("Results", names | columns, [r for r in results if r["auc"] is not None])
+
+
+def _counts_table(title: str, field: str, names: _Columns, results: list[Json]) -> str:
+    """Return the counts and rates in one field. Two lines below each give any intervals."""
+    lines = []
+    for result in (result for result in results if result[field]):
+        own = {heading: text_of(result) for heading, text_of in names.items()}
+        own |= {name: _count(result[field][name]) for name in COUNTS}
+        own |= {rate: _rate(result[field][rate]) for rate in SHOWN_RATES[field]}
+        lines.append(own | {"note": result["undefined"] or ""})
+        ends = {rate: _resampled(result, interval_name(field, rate)) for rate in SHOWN_RATES[field]}
+        for i, end in enumerate(("low", "high") if any(ends.values()) else ()):
+            shown = {rate: _rate(both[i]) for rate, both in ends.items() if both}
+            lines.append(dict.fromkeys(lines[0], "") | {"detector": f"  95% {end}"} | shown)
+    keys = lines[0] if lines else ()
+    return _table(title, {key.replace("_", " "): itemgetter(key) for key in keys}, lines)
+
+
+def _events_table(options: Report, names: _Columns, results: list[Json]) -> str:
+    def share_caught(result: Json) -> str:
+        caught, events = result["events"]["caught"], result["events"]["events"]
+        return _rate(caught / events) if events and caught is not None else ""
+
+    def threshold(result: Json) -> str:
+        is_cut = result["auc"] is not None and result["events"]["caught"] is not None
+        return _threshold(result["events"]) if is_cut else ""
+
+    columns: _Columns = {
+        "threshold": threshold,
+        "events": _within("events", "events", _count),
+        "caught": _within("events", "caught", _count),
+        "share": share_caught,
+        "by chance": _within("events", "chance", _rate),
+        "median delay": _within("events", "median_delay", _count),
+        "false alarms": _within("events", "false_alarms", _count),
+        "quiet blocks": _within("events", "quiet_blocks", _count),
+    }
+    block, tolerance = options.block_and_tolerance()
+    title = f"Events, with blocks of {block:,} rows and a tolerance of {tolerance:,}"
+    return _table(title, names | columns, results)
+
+
+def _hull_table(vertices: list[Json], cost_ratio: float, prevalence: float | None) -> str:
+    columns: _Columns = {
         "detector": lambda v: v["source"] or ("flag everything" if v["fpr"] else "flag nothing"),
         "threshold": lambda v: "" if v["threshold"] is None else str(v["threshold"]),
         "FPR": lambda v: _rate(v["fpr"]),
@@ -47,27 +132,7 @@ def print_report(document: Json, cost_ratio: float, prevalence: float | None) ->
         "": lambda v: f"<- optimal at {cost_ratio:g}" if v["optimal"] else "",
     }
     title = f"Hull at prevalence {prevalence or 0:.4g} (cost ratio: a miss over a false alarm)"
-    sections.append(_table(title, hull, document["hull"]))
-    _print("\n\n".join(filter(None, sections)))
-
-
-def print_comparison(document: Json, baseline: str, candidate: str) -> None:
-    """Print a paired test."""
-    drop = document["difference"]
-    lines = [
-        f"baseline   {printable(baseline)}: AUC {_rate(document['auc_a']) or 'undefined'}",
-        f"candidate  {printable(candidate)}: AUC {_rate(document['auc_b']) or 'undefined'}",
-        f"drop       {_rate(drop['estimate']) or 'undefined'}",
-    ]
-    if not math.isnan(drop["low"]):
-        lines[-1] += f", 95% interval {_span([drop['low'], drop['high']], _rate)}"
-        lines.append(f"test       z = {document['z']:.3f}, p = {document['p_value']:.3g}")
-    _print("\n".join(lines))
-
-
-def group_name(group: dict[str, str] | None) -> str:
-    """Return a group as its keys."""
-    return "(all rows)" if group is None else ", ".join(f"{k}={v}" for k, v in group.items())
+    return _table(title, columns, vertices)
 
 
 def _table(title: str, columns: _Columns, entries: list[Json]) -> str:
@@ -83,16 +148,31 @@ def _table(title: str, columns: _Columns, entries: list[Json]) -> str:
     return "\n".join([title, *rows]) if rows else ""
 
 
-def _print(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+def _has_rows(result: Json) -> bool:
+    return bool(result["positives"] or result["negatives"])
+
+
+def _resampled(result: Json, name: str) -> Any:
+    return result.get("intervals", {}).get(name)
+
+
+def _threshold(entry: Json) -> str:
+    return "flag nothing" if entry["threshold"] is None else str(entry["threshold"])
+
+
+def _estimate(interval: Json) -> str:
+    ends = None if math.isnan(interval["low"]) else [interval["low"], interval["high"]]
+    shown = _rate(interval["estimate"]) or "undefined"
+    return f"{shown}, 95% interval {_span(ends, _rate)}" if ends else shown
 
 
 def _within(field: str, name: str, show: Callable[[Any], str]) -> Callable[[Json], str]:
     return lambda result: show(result[field][name])
 
 
-def _count(count: float) -> str:
+def _count(count: float | None) -> str:
+    if count is None:
+        return ""
     return f"{count:,}" if isinstance(count, int) else f"{count:,.10g}"
 
 

@@ -2,5 +2,6 @@
 
 `paths` finds the files, and `lakes` refuses those that may hold deleted rows. `formats` splits each
 file into raw columns. `columns` turns a raw column into `numbers` or into codes, such as those of
-`keys`, and `meanings` gives them their roles. `batches` drives them all.
+`keys`, or into `times`, and `meanings` gives them their roles. `batches` drives them all, and
+`joining` holds the rows where all are needed at once.
 """

@@ -3,20 +3,20 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from fastroc._errors import InputError
-from fastroc._inputs.scores import cast_exactly
-from fastroc.cli._exits import Notices, tell
+from fastroc.cli._exits import Notices
 from fastroc.cli._options.request import Plan, Request, parse
 from fastroc.cli._reading.columns import FileColumn
 from fastroc.cli._reading.formats import open_table
 from fastroc.cli._reading.formats.jsonl import JsonLinesReader
 from fastroc.cli._reading.formats.reader import Guidance, Reader, Steps
+from fastroc.cli._reading.joining import HeldRows
 from fastroc.cli._reading.meanings import Batch, Meanings, Values
 from fastroc.cli._reading.paths import STDIN, Source
 from fastroc.cli._spelling import folded
@@ -56,16 +56,14 @@ class Batches:
         if batch is None:
             nothing = Values(np.zeros(0, bool), np.zeros(0, bool))
             detectors = dict.fromkeys([*self.plan.scores, *self.plan.flags], nothing)
-            yield Batch(nothing, detectors, nothing if self._request.weight else None, None, None)
+            yield Batch(nothing, detectors, nothing if self._request.weight else None)
 
     def joined(self) -> Batch:
         """Return all rows as one batch."""
-        labels, detectors, *others = zip(*self, strict=True)
-        return Batch(
-            _join("the labels", labels),
-            {name: _join(name, [own[name] for own in detectors]) for name in detectors[0]},
-            *(parts[0] and _join("a column", parts) for parts in others),
-        )
+        held = HeldRows()
+        for batch in self:
+            held.add(batch)
+        return self.meanings.with_blocks(held.joined())
 
     def _read(self, reader: Reader, source: Source) -> Iterator[Batch]:
         if not hasattr(self, "plan"):
@@ -137,31 +135,6 @@ def _unknown_column(reader: Reader, name: str, source: Source) -> InputError:
         present += f" and {more} more"
     remark = reader.diagnosis or f"Its path gives {', '.join(map(repr, source.constants))}."
     return InputError(f"{reader.name} has no column {name!r}. It has {present or 'none'}. {remark}")
-
-
-def _join(name: str, parts: Sequence[Values]) -> Values:
-    missing = np.concatenate([part.missing for part in parts])
-    arrays = [part.values for part in parts]
-    if len({array.dtype for array in arrays}) == 1:
-        return Values(np.concatenate(arrays), missing)
-    arrays = [np.where(part.missing, part.values.dtype.type(0), part.values) for part in parts]
-    # A part that has only missing values has no say in the type.
-    types = {part.values.dtype for part in parts if not part.missing.all()}
-    if len(types) == 1:
-        return Values(np.concatenate(arrays, dtype=types.pop(), casting="unsafe"), missing)
-    if narrow := set(map(str, types)) & {"float16", "float32"}:
-        tell(
-            f"warning: {name} is {min(narrow)} in only some files, "
-            "where 0.7, say, is not quite 0.7."
-        )
-    for dtype in (np.float64, np.int64, np.uint64):
-        exact = [cast for array in arrays if (cast := cast_exactly(array, dtype)) is not None]
-        if len(exact) == len(arrays):
-            return Values(np.concatenate(exact), missing)
-    raise InputError(
-        f"{name} mixes integers above 2^53 with other numbers, and no 64-bit type holds them all "
-        "exactly. Round the column yourself, or save its ranks."
-    )
 
 
 @contextlib.contextmanager

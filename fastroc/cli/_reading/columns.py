@@ -39,12 +39,12 @@ class FileColumn:
     """A column that is loaded a batch at a time. Its decimal mark must hold for the whole file."""
 
     def __init__(self, reader: Reader, name: str, nulls: list[str], notices: Notices) -> None:
-        self.name = name
+        self.name, self.declares_nulls = name, bool(nulls)
         self._reader, self._declared, self._notices = reader, nulls, notices
         self._nulls = set(map(meaning, nulls))
         self._marks = [".", ","]
         self._groups_thousands = False
-        self._raw: Any = None
+        self.raw: Any = None
         self._batch = RawBatch([], str)
         self._coded: tuple[object, Any, Any] = None, None, None
 
@@ -58,7 +58,7 @@ class FileColumn:
             raw = pa.array(_texts(raw), pa.string())
         if pa.types.is_dictionary(raw.type):
             raw = without_views(raw.dictionary).take(raw.indices)
-        self._raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else without_views(raw)
+        self.raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else without_views(raw)
 
     def error(self, row: Any, complaint: str) -> InputError:
         """Return the error for a row of this batch."""
@@ -75,17 +75,17 @@ class FileColumn:
 
         While it stays the same function, it is not asked again about the last batch's texts.
         """
-        raw = self._raw.cast(pa.float32()) if pa.types.is_float16(self._raw.type) else self._raw
+        raw = self.raw.cast(pa.float32()) if pa.types.is_float16(self.raw.type) else self.raw
         encoded = pc.dictionary_encode(raw, null_encoding="encode")
-        rows, distinct = _to_numpy(encoded.indices), encoded.dictionary
+        rows, distinct = to_numpy(encoded.indices), encoded.dictionary
         codes = np.full(len(distinct), MISSING, np.int32)
         new = np.ones(len(distinct), bool)
         unseen = distinct
         last_function, last_values, last_codes = self._coded
         if code_of == last_function and last_values.type == distinct.type:
             positions = pc.index_in(distinct, last_values)
-            unseen, new = distinct.filter(positions.is_null()), _to_numpy(positions.is_null())
-            codes[~new] = last_codes[_to_numpy(positions)[~new]]
+            unseen, new = distinct.filter(positions.is_null()), to_numpy(positions.is_null())
+            codes[~new] = last_codes[to_numpy(positions)[~new]]
         for i, text in zip(np.flatnonzero(new).tolist(), _texts(unseen), strict=True):
             if text and not (self._nulls and meaning(text) in self._nulls):
                 try:
@@ -97,19 +97,25 @@ class FileColumn:
         self._coded = code_of, distinct, codes
         return np.take(codes, rows)
 
+    def texts(self) -> Any:
+        """Return the values as Arrow strings without padding, null where they are missing."""
+        written = pc.utf8_trim_whitespace(_as_strings(self.raw))
+        words = pa.array([*MISSING_WORDS, *(null.strip().lower() for null in self._declared)])
+        return pc.if_else(pc.is_in(pc.utf8_lower(written), words), None, written)
+
     def numbers(self, ranked: bool) -> tuple[Array, Array]:
         """Return the numbers, and which rows are missing. If `ranked`, rounding must tie none."""
-        raw = self._raw
+        raw = self.raw
         if pa.types.is_boolean(raw.type):
             raw = raw.cast(pa.uint8())
         elif not (pa.types.is_floating(raw.type) or pa.types.is_integer(raw.type)):
             texts, raw = self._parse(raw)
             if ranked and pa.types.is_floating(raw.type):
                 self._check_rounding(texts, raw)
-        values = _to_numpy(raw)
+        values = to_numpy(raw)
         missing = np.isnan(values)
         if raw.null_count:
-            missing |= _to_numpy(raw.is_null())
+            missing |= to_numpy(raw.is_null())
         # Where floats are exact they are used, so that all batches and files have one type.
         if values.dtype.kind != "f":
             values = np.where(missing, values.dtype.type(0), values)
@@ -123,7 +129,7 @@ class FileColumn:
 
     def _check_rounding(self, texts: Any, floats: Any) -> None:
         """Refuse integers or typed decimals that became a tie. Other text stands for floats."""
-        decimals = pa.types.is_decimal(self._raw.type)
+        decimals = pa.types.is_decimal(self.raw.type)
         least = 0 if decimals else EXACT_IN_FLOAT64
         if (pc.max(pc.abs(floats)).as_py() or 0) < least:
             return
@@ -152,10 +158,8 @@ class FileColumn:
                 if "," in self._marks and pc.any(pc.match_substring(texts, ".")).as_py():
                     self._marks = ["."]
                 return texts, numbers
-        written = pc.utf8_trim_whitespace(_as_strings(raw))
+        written = self.texts()
         texts = pc.utf8_lower(written)
-        words = pa.array([*MISSING_WORDS, *(null.strip().lower() for null in self._declared)])
-        texts = pc.if_else(pc.is_in(texts, words), None, texts)
         texts = plain_spelling(texts, self._decimal_mark(texts, written))
         return texts, parse_plain(texts)
 
@@ -226,10 +230,10 @@ def _as_strings(raw: Any) -> Any:
         return pa.array(_texts(raw), pa.string())
 
 
-def _to_numpy(raw: Any) -> Array:
+def to_numpy(raw: Any) -> Array:
     """Return the values; those of null rows are arbitrary. Arrow's `to_numpy` imports pandas."""
     if pa.types.is_boolean(raw.type):
-        return _to_numpy(raw.cast(pa.uint8())).view(np.bool_)
+        return to_numpy(raw.cast(pa.uint8())).view(np.bool_)
     kind = "f" if pa.types.is_floating(raw.type) else str(raw.type)[0]
     dtype = np.dtype(f"{kind}{raw.type.bit_width // 8}")
     return np.frombuffer(raw.buffers()[1], dtype, len(raw), raw.offset * dtype.itemsize)

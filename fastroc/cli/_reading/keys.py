@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fastroc._inputs.numbering import number as number_keys
 from fastroc._types import Array
 from fastroc.cli._reading.columns import MISSING
 from fastroc.cli._spelling import comparable
@@ -11,6 +12,11 @@ from fastroc.cli._spelling import comparable
 
 class TooManyKeysError(Exception):
     """There are more keys than the limit."""
+
+
+def numbered(keys: Array) -> tuple[Array, Array]:
+    """Return the distinct 64-bit integers in order, and each row's position among them."""
+    return number_keys(len(keys), lambda block, _: keys[block])
 
 
 class Keys:
@@ -50,7 +56,7 @@ class Groups:
         groups = keys[0]
         for own, numbers in zip(keys[1:], self._pairs, strict=True):
             pairs = groups[~missing].astype(np.int64) * self._limit + own[~missing]
-            distinct, positions = np.unique(pairs, return_inverse=True)
+            distinct, positions = numbered(pairs)
             known = [numbers.setdefault(pair, len(numbers)) for pair in distinct.tolist()]
             if len(numbers) > self._limit:
                 raise TooManyKeysError

@@ -1,6 +1,7 @@
 """What the values of each role mean, consistently across all batches and files."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,13 @@ from fastroc._errors import InputError
 from fastroc._types import Array
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
-from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError
+from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError, numbered
+from fastroc.cli._reading.times import Clock
 from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 _USUAL_NULL = -999.25
+_MAX_SERIES = 2**31 - 1
+"""All that a code can number."""
 
 
 class Values(NamedTuple):
@@ -23,13 +27,14 @@ class Values(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Rows in their roles. Labels and flags are Boolean, and groups and clusters are numbered."""
+    """Rows in their roles. Labels and flags are Boolean, and all keys are numbered."""
 
     label: Values
     detectors: dict[str, Values]
-    weight: Values | None
-    group: Values | None
-    cluster: Values | None
+    weight: Values | None = None
+    group: Values | None = None
+    cluster: Values | None = None
+    series: Values | None = None
 
 
 class Meanings:
@@ -38,7 +43,8 @@ class Meanings:
     def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
         self.groups = Groups(len(request.by), max_groups)
         self._request, self._plan, self._max_groups = request, plan, max_groups
-        self._clusters = Keys()
+        self._clusters, self._clock = Keys(), Clock()
+        self._series = Groups(len(request.series), _MAX_SERIES)
         self._classes: list[object] = (
             [1, 0] if request.positive is None else [meaning(request.positive)]
         )
@@ -56,7 +62,31 @@ class Meanings:
             None if request.weight is None else self._weights(columns[request.weight]),
             self._group([columns[name] for name in request.by]) if request.by else None,
             plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width),
+            self._combined([columns[name] for name in request.series], self._series)
+            if request.series
+            else None,
         )
+
+    def with_blocks(self, rows: Batch) -> Batch:
+        """Return all rows with their final clusters: times in blocks, and no block in two series.
+
+        This waits for the last row, since that row's zone may decide which clock counts.
+        """
+        width = self._plan.cluster.width if self._plan.cluster else None
+        if rows.cluster is None or width is None:
+            return rows
+        blocks, missing = rows.cluster
+        if isinstance(width, timedelta):
+            self._clock.to_blocks(blocks, width)
+        if rows.series is None:
+            return rows
+        blocks += 0  # So that -0.0 has the bits of 0.0.
+        distinct, codes = numbered(blocks.view(np.int64))
+        pairs = np.multiply(
+            rows.series.values, len(distinct), blocks.view(np.int64), dtype=np.int64
+        )
+        pairs += codes
+        return rows._replace(cluster=Values(pairs, missing))
 
     def _allowed(self, column: FileColumn, values: Array, missing: Array) -> Values:
         if not self._request.omit and missing.any():
@@ -132,20 +162,25 @@ class Meanings:
         codes = column.codes(keys.number_of)
         return self._allowed(column, codes, codes == MISSING)
 
-    def _group(self, columns: list[FileColumn]) -> Values:
+    def _combined(self, columns: list[FileColumn], known: Groups) -> Values:
         """Return a number for each row's combination of keys."""
+        keys = list(map(self._keys, columns, known.keys))
+        missing = np.logical_or.reduce([own.missing for own in keys])
+        return Values(known.combine([own.values for own in keys], missing), missing)
+
+    def _group(self, columns: list[FileColumn]) -> Values:
         try:
-            keys = list(map(self._keys, columns, self.groups.keys))
-            missing = np.logical_or.reduce([own.missing for own in keys])
-            return Values(self.groups.combine([own.values for own in keys], missing), missing)
+            return self._combined(columns, self.groups)
         except TooManyKeysError:
             raise InputError(
                 f"--by {' --by '.join(self._request.by)} makes more groups than the limit of "
                 f"{self._max_groups:,}. Choose a coarser column, or call fastroc.auc_by_group."
             ) from None
 
-    def _cluster(self, column: FileColumn, width: float | None) -> Values:
+    def _cluster(self, column: FileColumn, width: float | timedelta | None) -> Values:
         if width is None:
             return self._keys(column, self._clusters)
+        if isinstance(width, timedelta):
+            return self._allowed(column, *self._clock.read(column))
         positions, missing = self._numbers(column, ranked=False)
         return Values(np.floor(positions.astype(np.float64) / width), missing)

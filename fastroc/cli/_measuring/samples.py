@@ -1,0 +1,54 @@
+"""The rows that can be measured, and the counts of those that cannot."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._inputs.arguments import Direction
+from fastroc._types import Array
+from fastroc.cli._options.request import Plan
+from fastroc.cli._reading.meanings import Batch, Values
+
+
+class Sample(NamedTuple):
+    """One detector's usable rows in one group. A flag is a score of 0 or 1, cut at 1."""
+
+    labels: Array
+    values: Array
+    weights: Array | None
+    clusters: Array | None
+    series: Array | None
+    direction: Direction
+    threshold: float | None
+    is_flag: bool
+
+    @classmethod
+    def of(cls, batch: Batch, plan: Plan, name: str, rows: Any) -> "Sample":
+        """Return some rows of a batch, none of which may have a missing value."""
+        roles = batch.label, batch.detectors[name], batch.weight, batch.cluster, batch.series
+        columns = [None if role is None else role.values[rows] for role in roles]
+        if score := plan.scores.get(name):
+            return cls._make([*columns, score.direction, score.threshold, False])
+        return cls._make([*columns, "higher", 1, True])
+
+    def scored(self) -> dict[str, Any]:
+        """Return the arguments that the library's functions of scores take."""
+        return {"sample_weight": self.weights, "direction": self.direction}
+
+    def flagged(self) -> dict[str, Any]:
+        """Return the arguments that count the rows flagged at the threshold."""
+        return self.scored() | ({} if self.is_flag else {"threshold": self.threshold})
+
+
+def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:
+    """Return those of `rows` with no missing value, and the counts of the rest as in `OMITTED`."""
+    needed = filter(None, [*detectors, batch.weight, batch.group, batch.cluster, batch.series])
+    unlabelled = batch.label.missing[rows]
+    lacking = unlabelled.copy()
+    for column in needed:
+        lacking |= column.missing[rows]
+    if not lacking.any():
+        return rows, [0, 0, 0]
+    labels = batch.label.values[rows][lacking & ~unlabelled]
+    omitted = [int(np.count_nonzero(own)) for own in (labels, ~labels, unlabelled)]
+    return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted

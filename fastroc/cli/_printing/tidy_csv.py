@@ -1,0 +1,73 @@
+"""The results as CSV: a row for each detector and group, and a column for each value."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from fastroc._summaries.rates import NAMES
+from fastroc.cli._exits import print_text, printable
+from fastroc.cli._measuring.results import COUNTS, Json
+from fastroc.cli._printing.strict_json import strict
+
+_ENDS = dict.fromkeys(["low", "high"])
+_IF_NULL = {
+    "auc_interval": _ENDS,
+    "auc_bounds": _ENDS,
+    "confusion": dict.fromkeys([*COUNTS, *NAMES]),
+    "at_max_fpr": dict.fromkeys(["threshold", *COUNTS, *NAMES]),
+    "top": dict.fromkeys(["k", *COUNTS, *NAMES]),
+}
+"""A field that is null keeps its columns, so that the header depends on the options alone."""
+_FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
+_NUMBER = re.compile(r"[-+]\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
+
+
+def print_csv(results: list[Json], by: list[str]) -> None:
+    """Print the results. The row of all rows has empty group keys."""
+    rows = [dict(_cells(result)) for result in strict(results)]
+    fields = list(dict.fromkeys(name for row in rows for name in row))
+    keys = list(dict.fromkeys(by))
+    # A key that is named like a field, such as "score", must not repeat a heading.
+    headings = [
+        f"group.{key}" if key in fields or key.startswith("group.") else key for key in keys
+    ]
+    lines = [_line([fields[0], *headings, *fields[1:]])]
+    for result, row in zip(results, rows, strict=True):
+        name, *values = map(row.get, fields)
+        lines.append(_line([name, *map((result["group"] or {}).get, keys), *values]))
+    print_text("\n".join(lines))
+
+
+def _cells(result: Json) -> Iterator[tuple[str, Any]]:
+    for name, value in result.items():
+        if name == "intervals":
+            value = {metric: ends or _ENDS for metric, ends in value.items()}
+        if name != "group":
+            yield from _flattened(name, _IF_NULL.get(name) if value is None else value)
+
+
+def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list):
+        value = dict(zip(_ENDS, value, strict=True))
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _flattened(f"{path}.{name}", item)
+    else:
+        yield path, value
+
+
+def _line(cells: list[Any]) -> str:
+    # The writer quotes a carriage return only while its own line ending has one.
+    line = io.StringIO()
+    csv.writer(line).writerow(_as_text(c) if isinstance(c, str) else c for c in cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _as_text(text: str) -> str:
+    """Return text that neither a spreadsheet nor a terminal would act on."""
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return text if text.isprintable() or not sys.stdout.isatty() else printable(text)
