@@ -5,6 +5,7 @@ from fastroc._decisions.dominance import dominates
 from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
 from fastroc._decisions.points import Points
 from fastroc._errors import InputError, UndefinedMetricWarning
+from fastroc._metrics.batches import sweep_batches
 from fastroc._metrics.bootstrap import bootstrap, bootstrap_difference
 from fastroc._metrics.by_column import auc_by_column
 from fastroc._metrics.by_group import GroupedAuc, GroupedConfusion, auc_by_group, confusion_by_group
@@ -63,6 +64,7 @@ __all__ = [
     "save",
     "sketch",
     "sweep",
+    "sweep_batches",
     "sweep_by_group",
     "threads",
     "vus",

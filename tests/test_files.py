@@ -15,6 +15,7 @@ from fastroc import InputError, load, save
 from tests.strategies import DIRECTIONS, scored
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 TABLE = fastroc.sweep([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8])
 
 
@@ -25,11 +26,11 @@ def by_the_specification(header, *arrays, version=1):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
-def sweep_file(thresholds=(0.8, 0.1), tp=(1, 1), fp=(0, 2), length=2, **changes):
+def sweep_file(thresholds=(0.8, 0.1), tp=(1, 1), fp=(0, 2), length=2, version=1, **changes):
     arrays = {"thresholds": np.array(thresholds), "tp": np.array(tp), "fp": np.array(fp)}
     layout = [{"name": n, "type": a.dtype.name, "length": length} for n, a in arrays.items()]
-    header = {"kind": "sweep", "direction": "higher", "exact": True, "arrays": layout} | changes
-    return by_the_specification(header, *arrays.values())
+    header = {"kind": "sweep", "direction": "higher", "exact": True} | changes
+    return by_the_specification(header | {"arrays": layout}, *arrays.values(), version=version)
 
 
 @given(scored(), DIRECTIONS)
@@ -40,6 +41,8 @@ def test_every_summary_comes_back_whole(tmp_path, rows, direction):
         fastroc.confusion(*rows[:2], threshold=1, **options),
         fastroc.sweep(*rows[:2], **options),
         fastroc.sweep([], []),
+        fastroc.sweep_batches(lambda: [rows], direction=direction),
+        fastroc.sweep_batches(list),
         fastroc.sketch([], []),
         coarse,
         coarse.to_sweep(),
@@ -68,6 +71,30 @@ def test_files_of_format_1_still_open_and_add():
     )
 
 
+def test_files_of_format_2_still_open_and_refuse_to_add():
+    """They hold the same rows. The second has the weights 1, 2, 3, 0.5, 1 and 0.25."""
+    table = load(FORMAT_2 / "sweep.fastroc")
+    assert (table.exact, table.complete) == (True, False)
+    assert table.thresholds.tolist() == [0.8, 0.5, 0.4, 0.3, 0.1]
+    assert (table.tp.tolist(), table.fp.tolist()) == ([1, 1, 2, 3, 3], [0, 1, 1, 1, 3])
+    weighted = load(FORMAT_2 / "sweep-weighted-lower-float32.fastroc")
+    assert (weighted.thresholds.dtype, weighted.direction) == (np.float32, "lower")
+    assert weighted.tp.tolist() == [0, 1, 3, 3, 3.5]
+    assert weighted.fp.tolist() == [1.25, 1.25, 1.25, 4.25, 4.25]
+    with pytest.raises(InputError, match="every distinct score"):
+        table + table
+
+
+def test_format_2_is_written_only_where_format_1_would_mislead(tmp_path):
+    rows = [1, 0, 0], [0.8, 0.2, 0.1]
+    save(fastroc.sweep_batches(lambda: [rows]), tmp_path / "ours")
+    assert (tmp_path / "ours").read_bytes() == sweep_file(version=2, complete=False)
+    coarse = fastroc.sketch(*rows, max_bins=2)
+    for summary in (coarse, coarse.to_sweep(), TABLE, fastroc.confusion([1], [1])):
+        save(summary, tmp_path / "ours")
+        assert (tmp_path / "ours").read_bytes()[8:12] == struct.pack("<I", 1)
+
+
 def test_the_documented_layout_is_what_is_written_and_read(tmp_path):
     table = fastroc.sweep([1, 0, 0], [0.8, 0.1, 0.1])
     save(table, tmp_path / "ours")
@@ -75,9 +102,11 @@ def test_the_documented_layout_is_what_is_written_and_read(tmp_path):
     assert load(tmp_path / "ours") == table
 
 
-@pytest.mark.parametrize("name", ["confusion", "sweep", "sketch"])
+@pytest.mark.parametrize(
+    "name", ["format-1/confusion", "format-1/sweep", "format-1/sketch", "format-2/sweep"]
+)
 def test_every_truncation_and_flipped_bit_is_noticed(name, tmp_path):
-    whole = (FORMAT_1 / f"{name}.fastroc").read_bytes()
+    whole = (FORMAT_1.parent / f"{name}.fastroc").read_bytes()
     for i in range(len(whole)):
         for damaged in (whole[:i], whole[:i] + bytes([whole[i] ^ 1 << i % 8]) + whole[i + 1 :]):
             (tmp_path / "damaged").write_bytes(damaged)
@@ -91,7 +120,11 @@ def test_every_truncation_and_flipped_bit_is_noticed(name, tmp_path):
         (b"label,score\n1,0.5\n", "not a fastroc summary"),
         (pickle.dumps([1]), "not a fastroc summary"),
         (b"", "empty or truncated"),
-        (by_the_specification({}, version=2), "format 2, newer .* Upgrade"),
+        (by_the_specification({}, version=3), "format 3, newer .* Upgrade"),
+        (sweep_file(version=0), "first bytes"),
+        (sweep_file(version=2), "lacks 'complete'"),
+        (sweep_file(version=2, complete=0), "complete is not true or false"),
+        (sweep_file(version=2, complete=True, exact=False), "complete but not exact"),
         (by_the_specification([]), "damaged"),
         (by_the_specification({"arrays": []}), "lacks 'kind'"),
         (sweep_file(length=10**15), "claims 24,000,000,000,000,\\d+ bytes but it has"),

@@ -10,11 +10,12 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._runtime.atomic import replacing
-from fastroc._summaries.records import AnySummary, from_record, to_record
+from fastroc._summaries.records import AnySummary, from_record, to_record, version_of
 from fastroc._types import Array
 
 MAGIC = b"\x89FASTROC"
-VERSION = 1
+VERSION = 2
+"""The newest that is read. Each summary is written in the earliest format that holds it."""
 MAX_HEADER_BYTES = 1 << 16
 """Real headers take a few hundred."""
 _PREFIX = struct.Struct("<8sII")  # The magic, the version and the header's length.
@@ -47,7 +48,8 @@ def save(summary: AnySummary, path: str | os.PathLike[str]) -> None:
     ]
     text = json.dumps(header).encode()
     stored = (np.ascontiguousarray(a, a.dtype.newbyteorder("<")).data for a in arrays.values())
-    pieces: list[bytes | memoryview] = [_PREFIX.pack(MAGIC, VERSION, len(text)), text, *stored]
+    prefix = _PREFIX.pack(MAGIC, version_of(header), len(text))
+    pieces: list[bytes | memoryview] = [prefix, text, *stored]
     checksum = 0
     with replacing(path) as file:
         for piece in pieces:
@@ -104,7 +106,7 @@ def _read(file: BinaryIO, prefix: bytes) -> AnySummary:
     if len(prefix) < _PREFIX.size:
         raise ValueError("it is empty or truncated")
     _, version, header_size = _PREFIX.unpack(prefix)
-    if version != VERSION or header_size > MAX_HEADER_BYTES:
+    if version < 1 or header_size > MAX_HEADER_BYTES:
         raise ValueError("its first bytes are corrupted")
     text = file.read(header_size)
     if len(text) < header_size:
@@ -127,4 +129,8 @@ def _read(file: BinaryIO, prefix: bytes) -> AnySummary:
         arrays[entry["name"]] = stored.astype(entry["type"], copy=False)
     if file.read() != _CHECKSUM.pack(checksum):
         raise ValueError("its checksum does not match")
+    if version == 1:
+        header.pop("complete", None)  # That format has no such field, and ignores unknown ones.
+    elif header["kind"] == "sweep" and "complete" not in header:
+        raise KeyError("complete")
     return from_record(header, arrays)

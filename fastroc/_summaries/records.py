@@ -22,6 +22,8 @@ def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
         return {"kind": "confusion", **vars(summary)}, {}
     if isinstance(summary, Sweep):
         header = {"kind": "sweep", "direction": summary.direction, "exact": summary.exact}
+        if summary.complete != summary.exact:
+            header["complete"] = summary.complete
         return header, {"thresholds": summary.thresholds, "tp": summary.tp, "fp": summary.fp}
     if isinstance(summary, Sketch):
         return {
@@ -41,6 +43,11 @@ def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
     )
 
 
+def version_of(header: Header) -> int:
+    """Return the earliest format that holds a summary. Format 1 takes exact to mean complete."""
+    return 2 if "complete" in header else 1
+
+
 def from_record(header: Header, arrays: dict[str, Array]) -> AnySummary:
     """Return the stored summary. Raise ValueError, KeyError or TypeError if it cannot be one."""
     if header["kind"] == "confusion":
@@ -52,14 +59,19 @@ def from_record(header: Header, arrays: dict[str, Array]) -> AnySummary:
 
 
 def _sweep(header: Header, thresholds: Array, tp: Array, fp: Array) -> Sweep:
-    _require(isinstance(header["exact"], bool), "exact is not true or false")
+    exact = header["exact"]
+    complete = header["complete"] if version_of(header) > 1 else exact
+    _require(isinstance(exact, bool), "exact is not true or false")
+    _require(isinstance(complete, bool), "complete is not true or false")
+    _require(exact or not complete, "it is complete but not exact")
     keys = score_type(thresholds.dtype, header["direction"]).to_keys(thresholds)
     _require(not np.isnan(thresholds).any(), "a threshold is NaN")
     _require((keys[1:] > keys[:-1]).all(), "its thresholds are out of order")
     _require(((tp >= 0) & (fp >= 0)).all(), "a count is negative or NaN")
     tp, fp = np.insert(tp, 0, 0), np.insert(fp, 0, 0)
     _check_counts(np.diff(tp), np.diff(fp))
-    return Sweep._from_curve(thresholds, Curve(tp, fp), header["direction"], exact=header["exact"])
+    curve, direction = Curve(tp, fp), header["direction"]
+    return Sweep._from_curve(thresholds, curve, direction, exact=exact, complete=complete)
 
 
 def _sketch(
