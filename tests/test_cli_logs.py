@@ -103,6 +103,13 @@ def test_without_events_or_quiet_rows_only_a_given_threshold_is_counted(command)
     assert "shows no events" in command.report(CLEAN, "--events", "2:9", "--plot", "a.png").err
 
 
+def test_the_table_of_events_says_why_it_has_no_threshold(command):
+    for labels, reason in (("000", "there are no positives"), ("010", "there are no quiet rows")):
+        command.write("data.csv", "label,score\n" + "".join(f"{y},1\n" for y in labels))
+        found = command("report", "data.csv", "--label=label", "--score=score", "--events=2:1")
+        assert found.out.split("\n\n")[1].rstrip().endswith(reason)
+
+
 def test_the_table_and_the_picture_show_chance_beside_the_events(command, tmp_path):
     command.write("data.csv", LOG.to_csv())
     options = "--label", "label", "--score", "score", "--max-fpr", 0.3, "--plot", "events.svg"

@@ -213,8 +213,10 @@ def test_tables_have_no_row_without_figures_and_say_what_was_omitted(command):
 @pytest.mark.parametrize(
     ("options", "starred"), [("", False), ("--prevalence 0.1", False), ("--cost-ratio 1", True)]
 )
-def test_the_picture_marks_an_optimum_only_for_given_costs(options, starred, command, tmp_path):
-    assert command.report(CLEAN, "--plot", "roc.svg", *options.split()).code == 0
+def test_an_optimum_is_marked_only_for_given_costs(options, starred, command, tmp_path):
+    assert sum(vertex["optimal"] for vertex in command.report(CLEAN).json["hull"]) == 1
+    found = command(*PLAIN, "--plot", "roc.svg", *options.split())
+    assert (found.code, "<- optimal at 1" in found.out) == (0, starred)
     picture = (tmp_path / "roc.svg").read_text()
     assert ("Optimum" in picture, "score (AP 0.806)" in picture) == (starred, True)
 

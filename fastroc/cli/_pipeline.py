@@ -3,11 +3,13 @@
 from typing import Any
 
 import fastroc
+from fastroc._errors import InputError
 from fastroc.cli._exits import Exit, collecting, tell
 from fastroc.cli._measuring.comparison import compare_scores
 from fastroc.cli._measuring.gates import gate_aucs, gate_drop
 from fastroc.cli._measuring.results import FORMAT, Json, Tally, hull_entries, models_of
-from fastroc.cli._measuring.tallies import Tallies, tally_of_saved
+from fastroc.cli._measuring.routes import measure_files
+from fastroc.cli._measuring.tallies import tally_of_saved
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
@@ -39,13 +41,7 @@ def _report(options: Report) -> Exit:
     check_outputs([options.save, options.plot], [source.path for source in sources])
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
 
-    counted = Tallies(options)
-    if options.sketch:
-        for batch in batches:
-            counted.add(batch, batches.plan)
-        counted.finish()
-    else:
-        counted.measure(batches.joined(), batches.plan)
+    counted = measure_files(batches, options)
     tallies = counted.in_order(request.by, batches.meanings.groups.shown())
 
     results = _publish(tallies, options, options.prevalence or counted.prevalence())
@@ -76,7 +72,7 @@ def _merge(options: Merge) -> Exit:
     files = find_files(options.paths, SUMMARIES)
     check_outputs([options.plot], files)
     check_outputs([options.save, options.plot], [])  # Saving over an input keeps a running total.
-    summaries: Any = map(fastroc.load, files)
+    summaries: Any = map(fastroc.load if len(files) == 1 else _load_for_adding, files)
 
     tally = tally_of_saved(fastroc.merge(summaries))
     positives, negatives = tally.class_sizes()
@@ -84,6 +80,18 @@ def _merge(options: Merge) -> Exit:
 
     _publish([tally], options, options.prevalence or prevalence)
     return Exit.FINE
+
+
+def _load_for_adding(path: str) -> object:
+    summary = fastroc.load(path)
+    if isinstance(summary, fastroc.Sweep) and not summary.complete:
+        origin = "sweep_batches or Dask" if summary.exact else "a coarsened sketch"
+        raise InputError(
+            f"{path} is not complete: as a sweep from {origin}, it lacks the scores that other "
+            "rows would be ranked among. Give it to merge alone, or save each shard with "
+            "fastroc report --save."
+        )
+    return summary
 
 
 def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | None) -> list[Json]:
@@ -104,7 +112,7 @@ def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | 
     elif options.as_csv:
         print_csv(results, by)
     else:
-        print_report(document, options, cost_ratio, prevalence)
+        print_report(document, options, prevalence)
     cautions = [(tally, caution) for tally in tallies for caution in dict.fromkeys(tally.cautions)]
     for tally, caution in cautions[:_MAX_CAUTIONS]:
         tell(f"warning: {tally.score}, {group_name(tally.group)}: {caution}")

@@ -4,10 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import fastroc
+from fastroc import Sweep
 from fastroc._inputs.arguments import Direction
+from fastroc._inputs.rows import Rows, read_rows
 from fastroc._types import Array
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values
+
+MANY_ROWS = 1 << 20
+"""A complete sweep of fewer takes little memory, and less time than two passes."""
+MAX_SHARE_IN_TWO_PASSES = 1 / 8
+"""With more positives than this, ranking among them is slower than sorting all rows."""
 
 
 class Sample(NamedTuple):
@@ -38,6 +46,18 @@ class Sample(NamedTuple):
     def flagged(self) -> dict[str, Any]:
         """Return the arguments that count the rows flagged at the threshold."""
         return self.scored() | ({} if self.is_flag else {"threshold": self.threshold})
+
+    def checked(self) -> Rows:
+        """Return the rows as the library's algorithms take them."""
+        return read_rows(self.labels, self.values, self.weights, None, self.direction, "raise")
+
+    def sweep(self, complete: bool) -> Sweep:
+        """Return the sweep. Unless it must be `complete`, it may keep only the curve's corners."""
+        size, positives = len(self.labels), np.count_nonzero(self.labels)
+        if complete or size < MANY_ROWS or positives > MAX_SHARE_IN_TWO_PASSES * size:
+            return fastroc.sweep(self.labels, self.values, **self.scored())
+        batch: Any = self.labels, self.values, self.weights
+        return fastroc.sweep_batches(lambda: [batch], direction=self.direction)
 
 
 def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:

@@ -1,7 +1,8 @@
 """Adding batches of rows to the tally of each detector and group."""
 
+import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,36 +24,28 @@ MANY_GROUPS = 1000
 
 
 class Tallies:
-    """The tallies of a report. Either `measure` all rows at once, or `add` batches and `finish`."""
+    """The tallies of a report: `of_all_rows` at once, or from batches and then `finish`."""
 
     def __init__(self, options: Report) -> None:
         self._options = options
         self._tallies: dict[tuple[str, int | None], Tally] = {}
         self._labelled = np.zeros(2)
 
-    def measure(self, batch: Batch, plan: Plan) -> None:
-        """Measure a batch that holds all rows."""
-        options = self._options
+    @classmethod
+    def of_all_rows(cls, batch: Batch, plan: Plan, options: Report) -> Self:
+        """Return the finished tallies of a batch that holds all rows."""
+        self = cls(options)
         if options.events:
             batch = with_whole_series(batch, options)
         at_once = self._has_many_plain_groups(batch)
+        for name in batch.detectors if at_once else ():
+            for number, tally in enumerate(tallies_by_group(batch, plan, name)):
+                self._tallies[name, number] = tally
         for group, tally, sample in self._count(batch, plan, in_groups=not at_once):
-            if not sample.is_flag:
-                tally.summary = fastroc.sweep(sample.labels, sample.values, **sample.scored())
-            self._summarise(tally, sample)
-            if options.events:
-                tally.events = find_events(sample, options)
-                entry = events_entry(tally.events, sample, options.block_budget())
-                tally.figures = tally.figures._replace(events=entry)
-            if options.bootstrap:
-                with collecting(tally.cautions):
-                    intervals = bootstrap_intervals(sample, tally.figures, options)
-                tally.figures = tally.figures._replace(intervals=intervals)
+            _measure(tally, sample, options, is_saved=group is None and options.save is not None)
             if group is not None:  # Only the hull and the picture need more than figures.
                 tally.summary = tally.events = None
-        for name in batch.detectors if at_once else ():
-            for group, tally in enumerate(tallies_by_group(batch, plan, name)):
-                self._tallies[name, group] = tally
+        return self
 
     def add(self, batch: Batch, plan: Plan) -> None:
         """Add a batch to the counts and the sketches."""
@@ -61,10 +54,19 @@ class Tallies:
                 own: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
                 tally.summary = own if tally.summary is None else tally.summary + own
 
-    def finish(self) -> None:
-        """Work out the figures of the batches that were added."""
+    def count(self, batch: Batch, plan: Plan) -> dict[str, Sample]:
+        """Add a batch to the counts alone. Return each score's usable rows, to be swept."""
+        counted = self._count(batch, plan, in_groups=False)
+        return {tally.score: sample for _, tally, sample in counted if not sample.is_flag}
+
+    def finish(self, sweeps: dict[str, Sweep] | None = None) -> None:
+        """Work out the figures of all batches. After `count`, each score needs its sweep."""
+        options = self._options
+        for name, sweep in (sweeps or {}).items():
+            self._tallies[name, None].summary = sweep
         for tally in self._tallies.values():
-            self._summarise(tally, None)
+            interval = _interval_of_sweep(tally) if options.has_delong_interval() else None
+            tally.summarise(interval, options.max_fpr, options.top_k())
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
@@ -85,7 +87,9 @@ class Tallies:
     ) -> Iterator[tuple[int | None, Tally, Sample]]:
         """Add a batch to all that is counted, and yield each group's tally with its usable rows."""
         self._labelled += _class_sizes(batch)
-        for group, rows in _groups(batch, in_groups):
+        # All rows come last, since their sweep stays, and would add to what the groups take.
+        groups = _rows_by_group(batch) if in_groups else ()
+        for group, rows in itertools.chain(groups, [(None, slice(None))]):
             for name, detector in batch.detectors.items():
                 tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
                 kept, omitted = usable_rows(batch, [detector], rows)
@@ -95,11 +99,6 @@ class Tallies:
                     own = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
                     tally.confusion = own if tally.confusion is None else tally.confusion + own
                 yield group, tally, sample
-
-    def _summarise(self, tally: Tally, sample: Sample | None) -> None:
-        options = self._options
-        interval = _delong_interval(tally, sample) if options.has_delong_interval() else None
-        tally.summarise(interval, options.max_fpr, options.top_k())
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:
         """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
@@ -115,16 +114,42 @@ def tally_of_saved(total: Confusion | Sweep | Sketch) -> Tally:
     else:
         tally = Tally("merged", None, summary=total)
     has_interval = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
-    tally.summarise(_delong_interval(tally, None) if has_interval else None)
+    tally.summarise(_interval_of_sweep(tally) if has_interval else None)
     return tally
 
 
-def _delong_interval(tally: Tally, sample: Sample | None) -> Interval | None:
+def _measure(tally: Tally, sample: Sample, options: Report, is_saved: bool) -> None:
+    """Work out all that is asked of one detector in one group, from all of its rows."""
+    interval = None
+    if not sample.is_flag:
+        # This comes first, so that its memory is free again when the sweep is made.
+        if options.has_delong_interval() and sample.clusters is not None:
+            interval = _interval_of_clusters(tally, sample)
+        tally.summary = sample.sweep(complete=is_saved)
+        if options.has_delong_interval() and sample.clusters is None:
+            interval = _interval_of_sweep(tally)
+    tally.summarise(interval, options.max_fpr, options.top_k())
+    if options.events:
+        tally.events = find_events(sample, options)
+        entry = events_entry(tally.events, sample, options.block_budget())
+        tally.figures = tally.figures._replace(events=entry)
+    if options.bootstrap:
+        with collecting(tally.cautions):
+            intervals = bootstrap_intervals(sample, tally.figures, options)
+        tally.figures = tally.figures._replace(intervals=intervals)
+
+
+def _interval_of_sweep(tally: Tally) -> Interval | None:
     if not isinstance(tally.summary, Sweep) or not all(tally.class_sizes()):
         return None
     with collecting(tally.cautions):
-        if sample is None or sample.clusters is None:
-            return tally.summary.auc_interval()
+        return tally.summary.auc_interval()
+
+
+def _interval_of_clusters(tally: Tally, sample: Sample) -> Interval | None:
+    if sample.labels.all() or not sample.labels.any():
+        return None
+    with collecting(tally.cautions):
         return fastroc.auc_interval(
             sample.labels, sample.values, clusters=sample.clusters, direction=sample.direction
         )
@@ -141,10 +166,9 @@ def _class_sizes(batch: Batch) -> list[float]:
     return [batch.weight.values[own].sum(dtype=float) for own in classes]
 
 
-def _groups(batch: Batch, in_groups: bool) -> Iterator[tuple[int | None, slice | Array]]:
-    """Yield None for all rows, and then each group's number, each with its rows in order."""
-    yield None, slice(None)
-    if in_groups and batch.group is not None:
+def _rows_by_group(batch: Batch) -> Iterator[tuple[int, Array]]:
+    """Yield the number of each group that has rows, with those rows in order."""
+    if batch.group is not None:
         # Rows without a group come first, as 0. NumPy sorts one or two bytes in linear time.
         codes = batch.group.values + 1
         codes = codes.astype(np.min_scalar_type(codes.max()))

@@ -143,6 +143,11 @@ class Report:
         """Tell whether an AUC gets DeLong's interval."""
         return not (self.sketch or self.weight)
 
+    def needs_every_row(self) -> bool:
+        """Tell whether an option needs more of the rows than where each curve turns."""
+        saves_sweep = self.save and self.score  # Only a complete sweep can be added to others.
+        return bool(self.by or self._used_cluster() or self.events or self.bootstrap or saves_sweep)
+
     def optional_fields(self) -> list[str]:
         """Return the fields that the options add to each result."""
         fields = {

@@ -16,9 +16,7 @@ _TEXT_COLUMNS = "detector", "group", "note", ""
 _ONLY_THE_HULL = "--prevalence moves only the hull: each precision above is that of these rows."
 
 
-def print_report(
-    document: Json, options: Report | Merge, cost_ratio: float, prevalence: float | None
-) -> None:
+def print_report(document: Json, options: Report | Merge, prevalence: float | None) -> None:
     """Print the results and the hull."""
     results = document["results"]
     names: _Columns = {"detector": lambda r: r["score"], "group": lambda r: group_name(r["group"])}
@@ -45,7 +43,7 @@ def print_report(
     omitted["note"] = lambda r: "" if _has_rows(r) else r["undefined"]
     incomplete = [result for result in results if any(result["omitted"].values())]
     sections.append(_table("Omitted rows", names | omitted, incomplete))
-    sections.append(_hull_table(document["hull"], cost_ratio, prevalence))
+    sections.append(_hull_table(document["hull"], options.cost_ratio, prevalence))
     print_text("\n\n".join(filter(None, sections)))
 
 
@@ -107,6 +105,10 @@ def _events_table(options: Report, names: _Columns, results: list[Json]) -> str:
         is_cut = result["auc"] is not None and result["events"]["caught"] is not None
         return _threshold(result["events"]) if is_cut else ""
 
+    def note(result: Json) -> str:
+        lacks_only_quiet = result["events"]["events"] and not result["events"]["quiet_blocks"]
+        return result["undefined"] or ("there are no quiet rows" if lacks_only_quiet else "")
+
     columns: _Columns = {
         "threshold": threshold,
         "events": _within("events", "events", _count),
@@ -116,21 +118,23 @@ def _events_table(options: Report, names: _Columns, results: list[Json]) -> str:
         "median delay": _within("events", "median_delay", _count),
         "false alarms": _within("events", "false_alarms", _count),
         "quiet blocks": _within("events", "quiet_blocks", _count),
+        "note": note,
     }
     block, tolerance = options.block_and_tolerance()
     title = f"Events, with blocks of {block:,} rows and a tolerance of {tolerance:,}"
     return _table(title, names | columns, results)
 
 
-def _hull_table(vertices: list[Json], cost_ratio: float, prevalence: float | None) -> str:
+def _hull_table(vertices: list[Json], cost_ratio: float | None, prevalence: float | None) -> str:
     columns: _Columns = {
         "detector": lambda v: v["source"] or ("flag everything" if v["fpr"] else "flag nothing"),
         "threshold": lambda v: "" if v["threshold"] is None else str(v["threshold"]),
         "FPR": lambda v: _rate(v["fpr"]),
         "recall": lambda v: _rate(v["tpr"]),
         "best for cost ratio": lambda v: _span(v["cost_ratio"], "{:.4g}".format),
-        "": lambda v: f"<- optimal at {cost_ratio:g}" if v["optimal"] else "",
     }
+    if cost_ratio is not None:  # An optimum at costs that nobody gave would be poor advice.
+        columns[""] = lambda v: f"<- optimal at {cost_ratio:g}" if v["optimal"] else ""
     title = f"Hull at prevalence {prevalence or 0:.4g} (cost ratio: a miss over a false alarm)"
     return _table(title, columns, vertices)
 

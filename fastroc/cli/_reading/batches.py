@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -22,13 +22,16 @@ from fastroc.cli._reading.paths import STDIN, Source
 from fastroc.cli._spelling import folded
 
 _LISTED_COLUMNS = 100
+_OPEN_FILES = "/dev/stdin", "/dev/fd/"
+"""On some systems, opening these again goes on where the last reading ended."""
 
 
 class Batches:
     """The rows of all files.
 
     Each iteration reads the files anew, and gives every group and cluster the same number as
-    before. `plan` and `meanings` exist once the first file is open.
+    before. A later iteration refuses a file that has changed since the first began.
+    `plan` and `meanings` exist once the first file is open.
     """
 
     plan: Plan
@@ -38,12 +41,59 @@ class Batches:
         self._sources, self._request, self._max_groups = sources, request, max_groups
         self._guidance = Guidance(request.hints(), request.nulls, request.quoting, Notices())
         self._in_other_parts: dict[str, tuple[Steps, set[Steps]]] = {}
+        self._first_stamps: list[object] | None = None
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Generator[Batch, None, None]:
         """Yield the rows. If there are none at all, yield one empty batch."""
+        if self._first_stamps is None:
+            self._first_stamps = list(map(_stamp, self._sources))
+            yield from self._read_all("Reading")
+            return
+        self._require_unchanged()
+        try:
+            yield from self._read_all("Reading again")
+        except (InputError, OSError):
+            self._require_unchanged()  # A file that is being rewritten looks damaged.
+            raise
+        self._require_unchanged()
+
+    def can_be_read_again(self) -> bool:
+        """Tell whether all sources are files on a disk, and none is a pipe."""
+        paths = [source.path for source in self._sources]
+        return all(
+            path != STDIN and os.path.isfile(path) and not path.startswith(_OPEN_FILES)
+            for path in paths
+        )
+
+    def joined(self) -> Batch:
+        """Return all rows as one batch."""
+        held = HeldRows()
+        for batch in self:
+            held.add(batch)
+        return self.meanings.with_blocks(held.joined())
+
+    def changed_error(self) -> InputError:
+        """Return the error for rows that were not the same in two readings."""
+        changed = self._changed()
+        is_known = changed or len(self._sources) == 1
+        name = (changed or self._sources)[0].path if is_known else "One of the files"
+        return InputError(
+            f"{name} changed between the two readings that large input takes. "
+            "Wait until nothing writes to it, or report on a copy."
+        )
+
+    def _changed(self) -> list[Source]:
+        pairs = zip(self._sources, self._first_stamps or [], strict=True)
+        return [source for source, stamp in pairs if _stamp(source) != stamp]
+
+    def _require_unchanged(self) -> None:
+        if self._changed():
+            raise self.changed_error()
+
+    def _read_all(self, title: str) -> Iterator[Batch]:
         sizes = [0 if s.path == STDIN else os.path.getsize(s.path) for s in self._sources]
         done, batch = 0, None
-        with _progress_bar(sum(sizes)) as show:
+        with _progress_bar(title, sum(sizes)) as show:
             for source, size in zip(self._sources, sizes, strict=True):
                 with self._open(source) as (file, reader):
                     # A batch job writes an empty part for a shard without rows.
@@ -57,13 +107,6 @@ class Batches:
             nothing = Values(np.zeros(0, bool), np.zeros(0, bool))
             detectors = dict.fromkeys([*self.plan.scores, *self.plan.flags], nothing)
             yield Batch(nothing, detectors, nothing if self._request.weight else None)
-
-    def joined(self) -> Batch:
-        """Return all rows as one batch."""
-        held = HeldRows()
-        for batch in self:
-            held.add(batch)
-        return self.meanings.with_blocks(held.joined())
 
     def _read(self, reader: Reader, source: Source) -> Iterator[Batch]:
         if not hasattr(self, "plan"):
@@ -125,6 +168,14 @@ class Batches:
             yield file, reader
 
 
+def _stamp(source: Source) -> object:
+    """Return what a write to a file changes: its size and its time."""
+    if source.path == STDIN or not os.path.exists(source.path):
+        return None
+    status = os.stat(source.path)
+    return status.st_size, status.st_mtime_ns
+
+
 def _name(source: Source) -> str:
     return "standard input" if source.path == STDIN else source.path
 
@@ -138,7 +189,7 @@ def _unknown_column(reader: Reader, name: str, source: Source) -> InputError:
 
 
 @contextlib.contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+def _progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda done: None
         return
@@ -146,5 +197,5 @@ def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=total or None)
+        task = bar.add_task(title, total=total or None)
         yield lambda done: bar.update(task, completed=done)

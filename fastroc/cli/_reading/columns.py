@@ -75,9 +75,7 @@ class FileColumn:
 
         While it stays the same function, it is not asked again about the last batch's texts.
         """
-        raw = self.raw.cast(pa.float32()) if pa.types.is_float16(self.raw.type) else self.raw
-        encoded = pc.dictionary_encode(raw, null_encoding="encode")
-        rows, distinct = to_numpy(encoded.indices), encoded.dictionary
+        rows, distinct = _encoded(self.raw)
         codes = np.full(len(distinct), MISSING, np.int32)
         new = np.ones(len(distinct), bool)
         unseen = distinct
@@ -95,6 +93,8 @@ class FileColumn:
                 except RefusedError as refusal:
                     raise self.error(np.argmax(rows == i), f"{_shown(text)} {refusal}") from None
         self._coded = code_of, distinct, codes
+        if rows.dtype == bool:  # Arithmetic is quicker than a look-up.
+            return np.asarray(rows * (codes[-1] - codes[0]) + codes[0])
         return np.take(codes, rows)
 
     def texts(self) -> Any:
@@ -201,6 +201,20 @@ class FileColumn:
             f"the separator in {_shown(written[row].as_py())} may mark decimals or thousands. "
             "Save the file with commas between fields, decimal points and no thousands separators.",
         )
+
+
+def _encoded(raw: Any) -> tuple[Array, Any]:
+    """Return each row's position among the distinct values, and those in order of first coming."""
+    if (pa.types.is_boolean(raw.type) or pa.types.is_integer(raw.type)) and not raw.null_count:
+        # Labels mostly have two values, and comparing with those is quicker than hashing.
+        values = to_numpy(raw)
+        differs = values != values[0]
+        second = int(np.argmax(differs))
+        if values.dtype == bool or not (differs & (values != values[second])).any():
+            return differs, pa.concat_arrays([raw[:1], raw[second : second + (second > 0)]])
+    raw = raw.cast(pa.float32()) if pa.types.is_float16(raw.type) else raw
+    encoded = pc.dictionary_encode(raw, null_encoding="encode")
+    return to_numpy(encoded.indices), encoded.dictionary
 
 
 def _shown(text: str) -> str:

@@ -1,6 +1,8 @@
 """Batches joined into one as they come, so that no row is ever held twice."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,61 +14,77 @@ from fastroc.cli._reading.meanings import Batch, Values
 
 
 class HeldRows:
-    """The rows of all batches so far."""
+    """The rows of all batches so far. Take them once, as `joined` or as `released`."""
 
     def __init__(self) -> None:
+        self.rows = self.positives = self.size_in_bytes = 0
         self._detectors: dict[str, _HeldColumn] = {}
         self._others: dict[str, _HeldColumn] = {}
+        self._ends: list[int] = []
 
     def add(self, batch: Batch) -> None:
         """Append a batch's rows."""
         others = batch._asdict()
-        for name, part in others.pop("detectors").items():
-            self._detectors.setdefault(name, _HeldColumn()).add(part)
-        for role, part in others.items():
-            if part is not None:
-                self._others.setdefault(role, _HeldColumn()).add(part)
+        for columns, parts in ((self._detectors, others.pop("detectors")), (self._others, others)):
+            for name, part in parts.items():
+                if part is not None:
+                    columns.setdefault(name, _HeldColumn(name)).add(part)
+                    self.size_in_bytes += part.values.nbytes
+        self.rows += len(batch.label.values)
+        self.positives += int(np.count_nonzero(batch.label.values))
+        self._ends.append(self.rows)
 
     def joined(self) -> Batch:
-        """Return all rows as one batch. No more can be added."""
-        return Batch(
-            detectors={name: own.joined(name) for name, own in self._detectors.items()},
-            **{role: own.joined(f"the {role}") for role, own in self._others.items()},
-        )
+        """Return all rows as one batch."""
+        return self._batch(_HeldColumn.joined)
+
+    def released(self) -> Iterator[Batch]:
+        """Yield the batches as they came, and then free their memory."""
+        for start, stop in itertools.pairwise([0, *self._ends]):
+            yield self._batch(functools.partial(_HeldColumn.part, start=start, stop=stop))
+        self._detectors, self._others = {}, {}
+
+    def _batch(self, take: Callable[["_HeldColumn"], Values]) -> Batch:
+        detectors = {name: take(column) for name, column in self._detectors.items()}
+        return Batch(detectors=detectors, **{role: take(c) for role, c in self._others.items()})
 
 
 class _HeldColumn:
     """A bytearray grows in place, where joining a list of arrays would need room for both."""
 
-    def __init__(self) -> None:
-        self._stretches: list[tuple[np.dtype[np.generic], bytearray]] = []
-        """The values, cut wherever their type changes."""
+    def __init__(self, name: str) -> None:
+        self._name, self._rows = name, 0
+        self._stretches: list[tuple[int, np.dtype[np.generic], bytearray]] = []
+        """The first row, the type and the values of each stretch that has one type."""
         self._missing = bytearray()
-        """It ends with the last batch that has a missing value."""
-        self._rows = 0
+        """Empty until a value is missing."""
 
     def add(self, part: Values) -> None:
-        if not self._stretches or self._stretches[-1][0] != part.values.dtype:
-            self._stretches.append((part.values.dtype, bytearray()))
-        self._stretches[-1][1].extend(np.ascontiguousarray(part.values).data)
-        if part.missing.any():
-            self._pad_missing()
+        if not self._stretches or self._stretches[-1][1] != part.values.dtype:
+            self._stretches.append((self._rows, part.values.dtype, bytearray()))
+        self._stretches[-1][2].extend(np.ascontiguousarray(part.values).data)
+        if self._missing or part.missing.any():
+            self._missing.extend(bytes(self._rows - len(self._missing)))
             self._missing.extend(np.ascontiguousarray(part.missing).data)
         self._rows += len(part.values)
 
-    def joined(self, name: str) -> Values:
-        missing = np.broadcast_to(False, self._rows)
-        if self._missing:
-            self._pad_missing()
-            missing = np.frombuffer(self._missing, bool)
-        arrays = [np.frombuffer(data, dtype) for dtype, data in self._stretches]
-        if len(arrays) == 1:
-            return Values(arrays[0], missing)
-        masks = np.split(missing, np.cumsum(list(map(len, arrays[:-1]))))
-        return Values(_in_one_type(name, list(map(Values, arrays, masks))), missing)
+    def part(self, start: int, stop: int) -> Values:
+        """Return rows that lie within one stretch."""
+        first, dtype, data = next(own for own in reversed(self._stretches) if own[0] <= start)
+        values = np.frombuffer(data, dtype)[start - first : stop - first]
+        return Values(values, self._mask()[start:stop])
 
-    def _pad_missing(self) -> None:
-        self._missing.extend(bytes(self._rows - len(self._missing)))
+    def joined(self) -> Values:
+        if len(self._stretches) == 1:
+            return self.part(0, self._rows)
+        edges = [*(first for first, _, _ in self._stretches), self._rows]
+        parts = list(itertools.starmap(self.part, itertools.pairwise(edges)))
+        return Values(_in_one_type(self._name, parts), self._mask())
+
+    def _mask(self) -> Array:
+        if self._missing:
+            return np.frombuffer(self._missing, bool)
+        return np.broadcast_to(False, self._rows)
 
 
 def _in_one_type(name: str, parts: Sequence[Values]) -> Array:
