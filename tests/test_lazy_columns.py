@@ -24,6 +24,18 @@ def merged(**options):
     return labels.merge(dd.from_pandas(scores, npartitions=5), on="id", **options)
 
 
+def merged_files(folder, **options):
+    """Return a frame for whose `y` and `s` Dask fuses the files into different partitions."""
+    scores = ROWS.drop(columns="y").sample(frac=1, random_state=0, ignore_index=True)
+    labels = ROWS[["id", "y"]].assign(a=1.0, b=2.0, c=1.0, d=2.0)
+    for name, rows in {"labels": labels, "scores": scores}.items():
+        dd.from_pandas(rows, npartitions=8).to_parquet(folder / name, write_index=False)
+    labels, scores = dd.read_parquet(folder / "labels"), dd.read_parquet(folder / "scores")
+    f = labels.merge(scores, on="id", **options)
+    assert f.y.values.numblocks != f.s.values.numblocks
+    return f
+
+
 def test_series_from_one_shuffle_give_the_result_of_their_frame():
     f = merged()
     assert fastroc.roc_auc(f.y, f.s) == AUC
@@ -39,6 +51,29 @@ def test_arrays_that_are_shuffled_apart_are_refused():
     for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (tied.y.values, tied.s.values)]:
         with pytest.raises(fastroc.InputError, match="Pass the frame's series"):
             fastroc.roc_auc(y, s)
+
+
+def test_arrays_that_are_dealt_into_different_partitions_need_a_sort(tmp_path):
+    f = merged_files(tmp_path, shuffle_method="tasks")
+    assert fastroc.roc_auc(f.y, f.s) == AUC
+    tied = f.sort_values("g", shuffle_method="tasks")
+    recut = [own.values.compute_chunk_sizes().rechunk(500) for own in (f.y, f.s)]
+    for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (tied.y.values, tied.s), recut]:
+        with pytest.raises(fastroc.InputError, match="Pass the frame's series"):
+            fastroc.roc_auc(y, s)
+    for own in (f.set_index("id"), f.sort_values("s", shuffle_method="tasks")):
+        assert fastroc.roc_auc(own.y.values, own.s.values) == AUC
+
+
+def test_labels_may_be_in_any_order_among_equal_scores():
+    f = merged().assign(s=lambda rows: rows.s.astype(int)).sort_values("s")
+    expected = float(oracles.large_auc(Y, ROWS["s"].astype(int).to_numpy()))
+    assert fastroc.roc_auc(f.y.values, f.s.values) == fastroc.roc_auc(f.y.values, f.s) == expected
+
+
+def test_a_series_beside_an_array_of_the_same_plan_shares_its_shuffle():
+    f = merged().map_partitions(lambda rows: rows)  # No column can be selected ahead of this.
+    assert fastroc.roc_auc(f.y, f.s.values) == fastroc.roc_auc(f.y.values, f.s.values) == AUC
 
 
 @pytest.mark.parametrize(
