@@ -74,6 +74,7 @@ def test_every_figure_and_choice_equals_the_full_sweeps(rows, direction, data):
     full = fastroc.sweep(*rows[:2], sample_weight=rows.weights, direction=direction)
     share, k = data.draw(st.floats(0.01, 1)), data.draw(st.integers(0, len(rows.labels)))
     for figure in (
+        lambda t: t.auc(),
         lambda t: t.average_precision(),
         lambda t: t.eer(),
         lambda t: t.partial_auc(fpr=(0, share)),
@@ -81,14 +82,18 @@ def test_every_figure_and_choice_equals_the_full_sweeps(rows, direction, data):
         lambda t: t.top(k).matrix,
     ):
         assert figure(ours) == pytest.approx(figure(full), abs=1e-12)
+    assert set(rows_of(ours)) <= set(rows_of(full))
     bounds = {"max_fpr": share, "min_tpr": share, "min_precision": share, "max_flagged": k}
     points = [(ours.at(**{n: b}), full.at(**{n: b})) for n, b in bounds.items()]
     points += [(ours.best(name), full.best(name)) for name in ("youden", "f1", "mcc")]
+    hulls = [fastroc.convex_hull({"a": table}) for table in (ours, full)]
+    assert hulls[0] == hulls[1]
+    points.append(tuple(hull.optimum(cost_fp=share, cost_fn=1) for hull in hulls))
     assert all(found == expected for found, expected in points)
-    assert fastroc.convex_hull({"a": ours}) == fastroc.convex_hull({"a": full})
     assert not fastroc.dominates(ours, full)
     assert not fastroc.dominates(full, ours)
     if rows.weights is None:
+        assert ours.auc() == full.auc()
         with warnings.catch_warnings(action="ignore"):
             found, expected = ours.auc_interval(), full.auc_interval()
         assert (found.low, found.high) == pytest.approx((expected.low, expected.high), abs=1e-14)
@@ -128,6 +133,13 @@ def test_no_rows_and_one_class_give_a_sweep_without_an_auc(batches, expected):
     assert rows_of(table) == expected
     with pytest.warns(fastroc.UndefinedMetricWarning):
         assert np.isnan(table.auc())
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_a_single_negative_among_positives_is_ranked(direction):
+    labels, scores = np.arange(500) != 123, np.arange(500) // 2
+    table = sweep_batches(lambda: split((labels, scores), 64), direction=direction)
+    assert rows_of(table) == corners(labels, scores, None, direction)
 
 
 BIG = 2**53 + 1

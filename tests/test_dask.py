@@ -1,4 +1,6 @@
+import itertools
 import os
+import pickle
 import signal
 from unittest import mock
 
@@ -15,11 +17,14 @@ from hypothesis import strategies as st
 import fastroc
 import fastroc.dask
 from fastroc import InputError
+from fastroc._metrics.two_passes import FirstPass
 from fastroc._runtime.threads import thread_count
-from fastroc.dask import _ranges
+from fastroc.dask import _metrics, _passes, _ranges
 from tests import oracles
 from tests.distributions import ORDINARY, standard
 from tests.strategies import DIRECTIONS, scored
+from tests.test_batches import corners, rows_of
+from tests.test_lazy_columns import AUC, ROWS, merged, merged_files
 
 
 @pytest.fixture
@@ -43,9 +48,16 @@ def client(cluster):
         yield client
 
 
+@pytest.fixture
+def shuffling(monkeypatch):
+    monkeypatch.setattr(_metrics, "MAX_HELD_ROWS", 0)
+
+
 @settings(max_examples=30)
 @given(scored(max_rows=30), DIRECTIONS, st.data())
-def test_any_chunks_give_the_in_memory_result(local, rows, direction, data):
+def test_any_chunks_give_the_in_memory_result(local, monkeypatch, rows, direction, data):
+    monkeypatch.setattr(_metrics, "MAX_HELD_ROWS", data.draw(st.sampled_from([30, 8, 0])))
+
     def chunked(values):
         if values is None:
             return None
@@ -58,6 +70,9 @@ def test_any_chunks_give_the_in_memory_result(local, rows, direction, data):
     auc = oracles.auc(*rows) if direction == "higher" else 1 - oracles.auc(*rows)
     tolerance = {"abs": 0 if weights is None else 1e-12}
     assert fastroc.dask.roc_auc(labels, scores, **ours) == pytest.approx(float(auc), **tolerance)
+    found, expected = fastroc.dask.sweep(labels, scores, **ours), corners(*rows, direction)
+    assert found.thresholds.tolist() == [threshold for threshold, *_ in expected]
+    assert np.c_[found.tp, found.fp] == pytest.approx(np.array(expected)[:, 1:].astype(float))
     found = fastroc.dask.confusion(labels, scores, threshold=2, **ours)
     assert found.matrix == pytest.approx(fastroc.confusion(*rows[:2], threshold=2, **theirs).matrix)
     found = fastroc.dask.sketch(labels, scores, max_bins=4, **ours).auc_bounds()
@@ -71,6 +86,10 @@ def test_a_cluster_gives_the_same_bits(name, client):
     labels, scores = ORDINARY[name](300_000)
     lazy = da.from_array(labels, chunks=70_000), da.from_array(scores, chunks=45_000)
     assert fastroc.dask.roc_auc(*lazy) == float(oracles.large_auc(labels, scores))
+    assert fastroc.dask.sweep(*lazy) == fastroc.sweep_batches(lambda: [(labels, scores)])
+    _, tp, fp = oracles.large_table(labels, scores)
+    expected = np.sum(np.diff(tp, prepend=0) * tp / (tp + fp)) / tp[-1]
+    assert fastroc.dask.average_precision(*lazy) == pytest.approx(expected, rel=1e-12)
     assert fastroc.dask.sketch(*lazy) == fastroc.sketch(labels, scores)
     assert fastroc.dask.confusion(*lazy, threshold=0.3).tp == (labels & (scores >= 0.3)).sum()
 
@@ -90,24 +109,146 @@ def test_series_with_text_labels_gaps_and_empty_partitions(client):
     assert fastroc.dask.roc_auc(shuffled.y, shuffled.s, **options) == expected
 
 
-def test_the_answer_survives_the_loss_of_a_worker(client, tmp_path):
+@pytest.mark.parametrize(
+    ("auc", "fatal_reading", "max_held_rows"),
+    [
+        (fastroc.dask.roc_auc, 1, 10**6),
+        (fastroc.dask.roc_auc, 2, 10**6),
+        (lambda *lazy: fastroc.dask.sweep(*lazy).auc(), 2, 10**6),
+        (fastroc.dask.roc_auc, 2, 0),
+    ],
+    ids=["gathering", "counting pairs", "tallying", "shuffling"],
+)
+def test_the_answer_survives_the_loss_of_a_worker(
+    auc, fatal_reading, max_held_rows, client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_metrics, "MAX_HELD_ROWS", max_held_rows)
     labels, scores = standard(200_000)
-    marker = tmp_path / "killed"
+    readings = tmp_path / "readings"
 
     def die_once(block, block_id=None):
-        if block_id == (6,) and not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+        if block_id == (6,):
+            with readings.open("a") as file:
+                file.write(".")
+            if readings.stat().st_size == fatal_reading:
+                os.kill(os.getpid(), signal.SIGKILL)
         return block
 
     doomed = da.from_array(scores, chunks=20_000).map_blocks(die_once, meta=scores[:0])
-    found = fastroc.dask.roc_auc(da.from_array(labels, chunks=20_000), doomed)
-    assert marker.exists()
+    found = auc(da.from_array(labels, chunks=20_000), doomed)
+    assert readings.stat().st_size > 2
     assert found == float(oracles.large_auc(labels, scores))
 
 
+def test_tasks_leave_their_inputs_whole_and_can_be_run_again(local, monkeypatch):
+    def twice(task):
+        def run(*arguments, **keywords):
+            before = pickle.dumps((arguments, keywords))
+            task(*arguments, **keywords)
+            assert pickle.dumps((arguments, keywords)) == before
+            return task(*arguments, **keywords)
+
+        return run
+
+    monkeypatch.setattr(FirstPass, "joined", twice(FirstPass.joined))
+    for name in ("_build_index", "_tally", "_join_tallies", "_to_sweep"):
+        monkeypatch.setattr(_passes, name, twice(getattr(_passes, name)))
+    rows = standard(200)
+    table = fastroc.dask.sweep(*(da.from_array(own, chunks=20) for own in rows))
+    assert rows_of(table) == corners(*rows)
+
+
+@pytest.mark.parametrize(("positives", "readings"), [(10, 2), (90, 3), (50, 2)])
+def test_only_two_large_classes_are_shuffled(positives, readings, local, monkeypatch):
+    monkeypatch.setattr(_metrics, "MAX_HELD_ROWS", 10)
+    monkeypatch.setattr(_metrics, "shuffled_auc", shuffle := mock.Mock(wraps=_ranges.shuffled_auc))
+    labels, scores, seen = np.arange(100) < positives, standard(100)[1], []
+    watched = da.from_array(scores, 10).map_blocks(lambda b: seen.append(1) or b, meta=scores[:0])
+    found = fastroc.dask.roc_auc(da.from_array(labels, 10), watched)
+    assert found == float(oracles.auc(labels, scores))
+    assert (shuffle.called, len(seen)) == (positives == 50, 10 * readings)
+
+
+def read_anew(*passes):
+    """Return labels and scores in two chunks, which hold the next of `passes` at each reading."""
+    readings = itertools.count()
+    rows = dask.delayed(lambda: passes[next(readings)], pure=False)()
+    return [
+        da.concatenate([da.from_delayed(rows[i][j], (np.nan,), float) for i in range(2)])
+        for j in range(2)
+    ]
+
+
+def test_rows_may_change_their_order_and_chunk_between_the_passes_but_not_their_values(local):
+    first = np.array([[0, 1], [1, 2]]), np.array([[1, 0, 0], [3, 4, 0]])
+    moved = np.array([[0, 0, 1, 0], [0, 4, 2, 1]]), np.array([[1], [3]])
+    changed = first[0], np.array([[1, 0, 0], [3, 0, 0]])
+    for auc in (fastroc.dask.roc_auc, lambda *lazy: fastroc.dask.sweep(*lazy).auc()):
+        assert auc(*read_anew(first, moved)) == 2 / 3
+        with pytest.raises(InputError, match="changed between the two passes"):
+            auc(*read_anew(first, changed))
+
+
+MEASURES = {
+    "roc_auc": fastroc.dask.roc_auc,
+    "sweep": lambda y, s: fastroc.dask.sweep(y, s).auc(),
+    "sketch": lambda y, s: fastroc.dask.sketch(y, s).auc(),
+    "average_precision": fastroc.dask.average_precision,
+    "confusion": lambda y, s: fastroc.dask.confusion(y, s, threshold=0),
+}
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_arrays_that_are_shuffled_apart_are_refused(name, local):
+    f = merged()
+    for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (f.y.to_dask_array(True), f.s)]:
+        with pytest.raises(InputError, match="Pass the frame's series"):
+            MEASURES[name](y, s)
+
+
+def test_series_and_arrays_whose_order_is_settled_are_accepted(local):
+    f = merged()
+    assert fastroc.dask.roc_auc(f.y, f.s) == AUC
+    both = f[["y", "s"]].astype(float).values
+    assert fastroc.dask.roc_auc(both[:, 0], both[:, 1]) == AUC
+    plain = dd.from_pandas(ROWS, npartitions=3)
+    for f in (plain, merged().persist(), merged().set_index("id"), merged(shuffle_method="tasks")):
+        assert fastroc.dask.roc_auc(f.y.values, f.s.values) == AUC
+        assert fastroc.dask.roc_auc(f.y, f.s.values) == AUC
+
+
+def test_a_clusters_shuffle_keeps_arrays_side_by_side_if_their_partitions_match(client):
+    f = merged()
+    assert fastroc.dask.roc_auc(f.y.values, f.s.values) == AUC
+    assert fastroc.dask.roc_auc(f.y, f.s.values) == AUC
+
+
+def test_arrays_that_a_cluster_deals_into_different_partitions_need_a_sort(client, tmp_path):
+    f = merged_files(tmp_path)
+    assert fastroc.dask.roc_auc(f.y, f.s) == AUC
+    tied, by_id = f.sort_values("g"), f.set_index("id")
+    for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (tied.y.values, tied.s.values)]:
+        with pytest.raises(InputError, match="Pass the frame's series"):
+            fastroc.dask.roc_auc(y, s)
+    assert fastroc.dask.roc_auc(by_id.y.values, by_id.s.values) == AUC
+
+
+def test_a_worker_fetches_the_index_at_most_once(client):
+    def fetches(dask_worker):
+        keys = [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+        return sum(str(key).startswith("_build_index") for key in keys)
+
+    client.run(lambda dask_worker: dask_worker.transfer_incoming_log.clear())
+    labels, scores = standard(200_000)
+    found = fastroc.dask.roc_auc(da.from_array(labels, 5_000), da.from_array(scores, 5_000))
+    assert found == float(oracles.large_auc(labels, scores))
+    assert sorted(client.run(fetches).values()) == [0, 1]
+
+
 @pytest.mark.parametrize("name", ["standard", "sorted", "half zeros"])
-def test_no_task_holds_much_more_than_its_share_or_a_second_thread(name, local, monkeypatch):
+def test_no_task_holds_much_more_than_its_share_or_a_second_thread(
+    name, local, shuffling, monkeypatch
+):
     sizes, threads = [], []
     merge, sweep = _ranges.merge, fastroc.sweep
     monkeypatch.setattr(
@@ -134,13 +275,14 @@ def lazy(values):
         ([0, 1], lazy([1, 2]), {}, "Pass a Dask array"),
     ],
 )
-def test_bad_input_is_explained(labels, scores, options, message, local):
+@pytest.mark.parametrize("measure", [fastroc.dask.roc_auc, fastroc.dask.sweep])
+def test_bad_input_is_explained(measure, labels, scores, options, message, local):
     with pytest.raises(InputError, match=message):
-        fastroc.dask.roc_auc(labels, scores, **options)
+        measure(labels, scores, **options)
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])
-def test_many_chunks_are_cut_in_several_stages(direction, local, monkeypatch):
+def test_many_chunks_are_cut_in_several_stages(direction, local, shuffling, monkeypatch):
     monkeypatch.setattr(_ranges, "FAN_OUT", 3)
     labels, scores = ORDINARY["five decimals"](23_000)
     found = fastroc.dask.roc_auc(
@@ -153,3 +295,5 @@ def test_many_chunks_are_cut_in_several_stages(direction, local, monkeypatch):
 def test_one_class_warns_on_the_client(labels, local):
     with pytest.warns(fastroc.UndefinedMetricWarning):
         assert np.isnan(fastroc.dask.roc_auc(lazy(labels), lazy(labels)))
+    with pytest.warns(fastroc.UndefinedMetricWarning):
+        assert np.isnan(fastroc.dask.average_precision(lazy(labels), lazy(labels)))

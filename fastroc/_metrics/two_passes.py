@@ -17,12 +17,14 @@ Neither pass keeps a reference to a batch. Other rows in the second pass raise `
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastroc._algorithms.checksum import MODULUS, checksum, lost_in_float64
+from fastroc._algorithms.pivot_index import index_pivots
 from fastroc._algorithms.rare_class import RareClass, gather_class
 from fastroc._algorithms.running_tally import RunningTally
 from fastroc._algorithms.sorting import PADDING
@@ -33,7 +35,7 @@ from fastroc._inputs.rows import Rows
 from fastroc._inputs.scores import Scores, ScoreType, cast_exactly, score_type
 from fastroc._summaries.addition import count_type, in_common_type
 from fastroc._summaries.sweep import Sweep
-from fastroc._types import Array, Floats
+from fastroc._types import Array, Counts, Floats, Keys
 
 
 class PassesDifferError(InputError):
@@ -106,6 +108,22 @@ class Gathered:
         weights = rows.weights if self.rare.before.dtype.kind == "f" else None
         return Rows(rows.positive, Scores(column, self.scores), weights)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Most of an index is spare room. Building it again is quicker than sending that.
+        label, index, before = self.rare
+        return self._index_again, (
+            label,
+            index.pivots,
+            before,
+            self.scores,
+            self.census,
+            self.types,
+        )
+
+    @classmethod
+    def _index_again(cls, label: bool, pivots: Keys, before: Counts, *others: Any) -> Self:
+        return cls(RareClass(label, index_pivots(pivots), before), *others)
+
 
 class FirstPass:
     """Counts all rows, and keeps those with one label: by default the positives."""
@@ -130,15 +148,19 @@ class FirstPass:
             keys, weights = gather_class(rows, self._label, count)
             self._kept.append((own.to_scores(keys[:count]), weights))
 
-    def absorb(self, other: "FirstPass") -> None:
-        """Take in the batches of another, which stays as it is."""
-        self._weighted |= other._weighted
-        self._admit(other.census, other._hardest, other._types)
-        self._kept += other._kept
+    @classmethod
+    def joined(cls, parts: Sequence["FirstPass"], max_rows: float = math.inf) -> Self:
+        """Return one pass over the batches of several, which stay as they are.
 
-    def forget_rows(self) -> None:
-        """Free the rows that were kept. Only the census is of use after this."""
-        self._kept = []
+        If they kept more than `max_rows` rows, it keeps none, and only its census is of use.
+        """
+        whole = cls(parts[0]._direction, parts[0]._label)
+        for part in parts:
+            whole._weighted |= part._weighted
+            whole._admit(part.census, part._hardest, part._types)
+        if whole.census.rows_of(whole._label) <= max_rows:
+            whole._kept = [batch for part in parts for batch in part._kept]
+        return whole
 
     def finish(self) -> Gathered:
         """Index the rows that were kept, and free them."""

@@ -33,6 +33,9 @@ class Curve(NamedTuple):
 class Sweep(Summary, Built):
     """Counts at every distinct score, strictest first. Build one with `sweep`; add with ``+``.
 
+    Each ``+`` copies both tables, so ``total += sweep(...)`` over many shards takes quadratic time.
+    Add those with `merge`.
+
     Attributes
     ----------
     direction : {"higher", "lower"}

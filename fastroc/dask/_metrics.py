@@ -1,12 +1,16 @@
-"""The three public functions."""
+"""The public functions."""
 
 from typing import Any, cast
 
 import fastroc
 from fastroc._errors import absent_class, undefined
 from fastroc._inputs.arguments import Direction, NanPolicy
-from fastroc.dask._ranges import count_pairs
-from fastroc.dask._shards import run, tree
+from fastroc.dask._passes import HeldClass
+from fastroc.dask._ranges import shuffled_auc
+from fastroc.dask._shards import Shards, tree
+
+MAX_HELD_ROWS = 10_000_000
+"""The largest class that `roc_auc` has each worker hold. Indexing it takes about 0.4 GB."""
 
 
 def _add_up(summaries: list[Any]) -> Any:
@@ -45,7 +49,7 @@ def confusion(
     """
     columns = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}
     options = _options(pos_label, direction, nan_policy, threshold=threshold)
-    return cast(fastroc.Confusion, run(fastroc.confusion, columns, options, _add_up))
+    return cast(fastroc.Confusion, Shards(columns, options).compute(fastroc.confusion, _add_up))
 
 
 def sketch(
@@ -80,7 +84,7 @@ def sketch(
     """
     columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
     options = _options(pos_label, direction, nan_policy, max_bins=max_bins)
-    return cast(fastroc.Sketch, run(fastroc.sketch, columns, options, _add_up))
+    return cast(fastroc.Sketch, Shards(columns, options).compute(fastroc.sketch, _add_up))
 
 
 def roc_auc(
@@ -94,8 +98,9 @@ def roc_auc(
 ) -> float:
     """Return the exact AUC. Without weights it equals `fastroc.roc_auc` bit for bit.
 
-    No task holds all the rows. Between tasks the cluster holds 24 bytes for each distinct score of
-    each chunk, which the distributed scheduler can spill to disk.
+    The rows are read twice, and each worker holds only the positives. If those are more than ten
+    million, a third reading holds the negatives instead. If those are too, the rows are shuffled by
+    score, in up to 24 bytes each, which the distributed scheduler can spill to disk.
 
     Parameters
     ----------
@@ -116,11 +121,91 @@ def roc_auc(
     0.51
     """
     columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
-    options = _options(pos_label, direction, nan_policy)
-    positives, negatives, ordered = run(fastroc.sweep, columns, options, count_pairs)
+    shards = Shards(columns, _options(pos_label, direction, nan_policy))
+    held = HeldClass(shards, True, MAX_HELD_ROWS)
+    positives, negatives, _ = census = held.census
     if reason := absent_class(positives, negatives):
         return undefined("AUC", reason)
-    return float(ordered / (positives * negatives))
+    if min(positives, negatives) > MAX_HELD_ROWS:  # No worker could hold either class.
+        return shuffled_auc(shards)
+    if positives > MAX_HELD_ROWS:  # Either class serves, and one more pass beats a shuffle.
+        held = HeldClass(shards, False, MAX_HELD_ROWS)
+        census.require_same(held.census)
+    return held.unweighted_auc() if sample_weight is None else held.sweep().auc()
+
+
+def sweep(
+    y_true: Any,
+    y_score: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> fastroc.Sweep:
+    """Return the exact curve, as `fastroc.sweep_batches` does.
+
+    The rows are read twice, and each worker holds all the positives, however many they are.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight : Dask array or series
+        As for `confusion`.
+    pos_label, direction, nan_policy
+        As for `fastroc.sweep`.
+
+    Returns
+    -------
+    Sweep
+        It is `exact` but not `complete`, so it cannot be added to another.
+
+    See Also
+    --------
+    sketch : One pass and constant memory, with a bound on the error.
+
+    Examples
+    --------
+    >>> import dask.array as da, fastroc.dask
+    >>> scores = da.arange(100, chunks=30)
+    >>> fastroc.dask.sweep(scores % 40 == 19, scores).thresholds
+    array([99, 60, 59, 20, 19,  0])
+    """
+    columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
+    shards = Shards(columns, _options(pos_label, direction, nan_policy))
+    return HeldClass(shards, True).sweep()
+
+
+def average_precision(
+    y_true: Any,
+    y_score: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> float:
+    """Return the exact step-wise area under the precision-recall curve of `sweep`.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight : Dask array or series
+        As for `confusion`.
+    pos_label, direction, nan_policy
+        As for `fastroc.average_precision`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import dask.array as da, fastroc.dask
+    >>> scores = da.arange(4, chunks=3)
+    >>> fastroc.dask.average_precision(scores % 3 == 0, scores)
+    0.75
+    """
+    options = _options(pos_label, direction, nan_policy, sample_weight=sample_weight)
+    return sweep(y_true, y_score, **options).average_precision()
 
 
 def _options(pos_label: object, direction: str, nan_policy: str, **own: Any) -> dict[str, Any]:

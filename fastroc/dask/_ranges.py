@@ -8,9 +8,12 @@ import dask
 import numpy as np
 from dask.delayed import delayed
 
+import fastroc
 from fastroc._algorithms.areas import area_under
+from fastroc._errors import absent_class, undefined
 from fastroc._summaries.merge import merge
 from fastroc._summaries.sweep import Curve, Sweep
+from fastroc.dask._shards import Shards
 
 FAN_OUT = 12
 """Pieces that a sweep is cut into at once. More ranges take more stages, not more tasks each."""
@@ -28,7 +31,15 @@ class Pairs(NamedTuple):
     ordered: Fraction
 
 
-def count_pairs(sweeps: list[Any]) -> Any:
+def shuffled_auc(shards: Shards) -> float:
+    """Return the AUC from one pass, in which no task holds a whole class."""
+    positives, negatives, ordered = shards.compute(fastroc.sweep, _count_pairs)
+    if reason := absent_class(positives, negatives):
+        return undefined("AUC", reason)
+    return float(ordered / (positives * negatives))
+
+
+def _count_pairs(sweeps: list[Any]) -> Any:
     """Return the task that counts the pairs of all rows, from the tasks that sweep each shard."""
     samples = [delayed(_sample)(table, len(sweeps)) for table in sweeps]
     splitters = delayed(_choose_splitters)(samples, len(sweeps))

@@ -1,9 +1,10 @@
 """From Dask collections to a summary of each run of rows that they all hold in one chunk."""
 
 import bisect
+import contextlib
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 from dask.delayed import delayed
@@ -11,58 +12,99 @@ from dask.delayed import delayed
 from fastroc._errors import InputError
 from fastroc._inputs.containers import unpack
 from fastroc._inputs.labels import ABSENT, find_classes
+from fastroc._inputs.lazy import require_one_order
 from fastroc._inputs.weights import read_weighted
+from fastroc._metrics.batches import require_two_labels
 from fastroc._runtime.threads import threads
 
 FAN_IN = 8
 """Results that one task combines. It bounds a task's memory and keeps the tree shallow."""
+
+_Summarise: TypeAlias = Callable[..., Any]
+_Finish: TypeAlias = Callable[[list[Any]], Any]
 
 
 class _MisalignedError(Exception):
     """Chunks of unknown length turned out to differ between the columns."""
 
 
-def run(
-    summarise: Callable[..., Any],
-    columns: dict[str, Any],
-    options: dict[str, Any],
-    finish: Callable[[list[Any]], Any],
-) -> Any:
-    """Summarise each shard, and compute the task that `finish` builds from the summaries."""
-    columns = {name: column for name, column in columns.items() if column is not None}
-    chunks = {name: _chunks(name, column) for name, column in columns.items()}
-    lengths = [_known_lengths(column) for column in columns.values()]
+class Shards:
+    """The caller's columns, cut alike, for any number of passes.
 
-    def compute(shards: list[list[Any]]) -> Any:
+    A pass calls `summarise` on each shard, with the columns, the options and the `shared` values
+    as keywords. `finish` builds one task from the tasks that hold those summaries.
+    """
+
+    def __init__(self, columns: dict[str, Any], options: dict[str, Any]) -> None:
+        columns = {name: column for name, column in columns.items() if column is not None}
+        self.options = options
+        self._chunks = {name: _chunks(name, column) for name, column in columns.items()}
+        self._lengths = [_known_lengths(column) for column in columns.values()]
+        require_one_order(list(columns), list(columns.values()))
+        # Columns of one frame line up, and measuring them first would read it once more.
+        if None in self._lengths and len(set(map(len, self._chunks.values()))) == 1:
+            self._shards = [list(shard) for shard in zip(*self._chunks.values(), strict=True)]
+        else:
+            self._align()
+
+    def compute(self, summarise: _Summarise, finish: _Finish, **shared: Any) -> Any:
+        """Make a pass, and return its result."""
+        return self._aligning(lambda: dask.compute(*self._tasks(summarise, finish, shared))[0])
+
+    def persist(self, summarise: _Summarise, finish: _Finish, **shared: Any) -> Any:
+        """Make a pass, and return a task that holds its result where it was computed."""
+
+        def attempt() -> Any:
+            result, labels = dask.persist(*self._tasks(summarise, finish, shared))
+            labels.compute()  # It follows every shard, and so raises their errors.
+            return result
+
+        return self._aligning(attempt)
+
+    def _aligning(self, attempt: Callable[[], Any]) -> Any:
+        """Make an attempt, and if the chunks did not line up, measure them and make another."""
+        with contextlib.suppress(_MisalignedError):
+            return attempt()
+        self._align()
+        try:
+            return attempt()
+        except _MisalignedError:
+            raise InputError(
+                "The chunks changed their lengths between two computations. Persist the "
+                "collections, or give any random sampling a fixed seed."
+            ) from None
+
+    def _align(self) -> None:
+        measured = dask.compute(
+            *(
+                known or list(map(delayed(len), own))
+                for known, own in zip(self._lengths, self._chunks.values(), strict=True)
+            )
+        )
+        self._shards = _aligned(self._chunks, measured)
+
+    def _tasks(
+        self, summarise: _Summarise, finish: _Finish, shared: dict[str, Any]
+    ) -> tuple[Any, Any]:
+        """Return the task that gives a pass's result, and the one that refuses a third label."""
         tasks = [
             delayed(_summarise, nout=2)(
-                summarise, dict(zip(columns, shard, strict=True)), options, i
+                summarise, dict(zip(self._chunks, shard, strict=True)), self.options | shared, i
             )
-            for i, shard in enumerate(shards)
+            for i, shard in enumerate(self._shards)
         ]
-        labels = tree(_join_labels, [task[1] for task in tasks], options["pos_label"])
-        return dask.compute(finish([task[0] for task in tasks]), labels)[0]
-
-    if None in lengths and len(set(map(len, chunks.values()))) == 1:
-        try:  # Columns of one frame line up, and measuring them first would read it twice.
-            return compute([list(shard) for shard in zip(*chunks.values(), strict=True)])
-        except _MisalignedError:
-            pass
-    measured = dask.compute(
-        *(
-            known or list(map(delayed(len), own))
-            for known, own in zip(lengths, chunks.values(), strict=True)
-        )
-    )
-    return compute(_aligned(chunks, measured))
+        labels = tree(_join_labels, [task[1] for task in tasks], self.options["pos_label"])
+        return finish([task[0] for task in tasks]), labels
 
 
-def tree(combine: Callable[..., Any], tasks: list[Any], *arguments: Any) -> Any:
+def tree(
+    combine: Callable[..., Any], tasks: list[Any], *arguments: Any, fan_in: int = FAN_IN
+) -> Any:
     """Return the task that combines all of `tasks`, a few at a time."""
     while True:
         tasks = [
-            delayed(combine)(tasks[start : start + FAN_IN], *arguments)
-            for start in range(0, len(tasks), FAN_IN)
+            delayed(combine)(tasks[start : start + fan_in], *arguments)
+            for start in range(0, len(tasks), fan_in)
         ]
         if len(tasks) == 1:
             return tasks[0]
@@ -114,7 +156,7 @@ def _cut(chunk: Any, start: int, stop: int) -> Any:
 
 
 def _summarise(
-    summarise: Callable[..., Any], columns: dict[str, Any], options: dict[str, Any], number: int
+    summarise: _Summarise, columns: dict[str, Any], options: dict[str, Any], number: int
 ) -> tuple[Any, set[Any]]:
     """Return a shard's summary, and the label besides `pos_label` that it holds."""
     if len(set(map(len, columns.values()))) > 1:
@@ -135,11 +177,6 @@ def _summarise(
 
 
 def _join_labels(seen: list[set[Any]], pos_label: Any) -> set[Any]:
-    """Refuse a third label, which no shard need see by itself."""
     labels = set().union(*seen)
-    if len(labels) > 1:
-        raise InputError(
-            f"The labels include {' and '.join(sorted(map(repr, labels)))}, besides "
-            f"pos_label={pos_label!r}. Pass two classes, one of them pos_label."
-        )
+    require_two_labels(labels, pos_label)
     return labels
