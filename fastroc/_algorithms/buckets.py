@@ -51,9 +51,9 @@ def draw_sample(rows: Rows) -> Keys:
     return _in_order(rows.scores.keys(sampled_rows(rows.size), Buffers()))
 
 
-def sampled_rows(row_count: int) -> Indices:
+def sampled_rows(row_count: int, count: int = SAMPLE_SIZE) -> Indices:
     """Return the rows that a sample may look at."""
-    return (_scattered_fractions() * row_count).astype(np.int64)
+    return (_scattered_fractions()[:count] * row_count).astype(np.int64)
 
 
 @functools.cache

@@ -40,14 +40,14 @@ ROOM = 13
 """Fingerprints in a cell. An empty one always follows, which ends a search, and then the head."""
 FILL = 6
 """Pivots to a cell, on average. Then about one cell in 300 is too full by chance."""
-SPANS_PER_OCTILE = 8
+SPANS_PER_OCTILE = 4
 """Where the pivots are densest. More would crowd the first-level cache, and spread no better."""
 MAX_SPANS = 1 << 15
 """Enough for eight spans to each power of two, where floats of both signs cover all exponents."""
 MAX_EVEN_CELLS = 1 << 14
 """A root whose spans all get equal room wastes cells, but maps a key without a look-up. That pays
 while the cells stay in the second-level cache."""
-ROWS_PER_EVEN_CELL = 8
+ROWS_PER_EVEN_CELL = 4
 """It also takes so many rows to pay for clearing each cell."""
 MAX_PIVOTS = 2**30 - 1
 """A head has 31 bits for a position."""

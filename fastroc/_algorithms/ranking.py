@@ -5,19 +5,18 @@ from enum import Enum, auto
 from fastroc._algorithms.areas import area_under
 from fastroc._algorithms.bucket_ranking import BucketRanking
 from fastroc._algorithms.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.partition import FEW_ROWS, require_countable
+from fastroc._algorithms.partition import require_countable
 from fastroc._algorithms.pivot_index import MAX_PIVOTS
-from fastroc._algorithms.rare_class import RareClass, count_pairs_by_index
+from fastroc._algorithms.rare_class import ONE_CALL_ROWS, RareClass, count_pairs_by_index
 from fastroc._algorithms.tables import Table, tabulate, tabulate_ties
 from fastroc._inputs.rows import Rows
-from fastroc._runtime.threads import Team
 from fastroc._types import Counts
 
-RARE = 8
+RARE = 5
 """With fewer rows than this for each pivot, sorting and indexing the pivots is most of the work."""
 FEW_PIVOTS = 1 << 19
 """The index of so many stays in the third-level cache, with a tally beside it."""
-VERY_RARE = 32
+VERY_RARE = 16
 """With so many rows for each pivot, even an index in main memory beats moving the rows."""
 _SAFE_WEIGHT = 1e-280
 """Pairs that weigh less in all have lost digits to underflow."""
@@ -32,15 +31,18 @@ class Route(Enum):
 
 def choose_route(rows: Rows, pivot_count: int) -> Route | Table:
     """Return the quickest route, or the table where finding that out has produced it."""
-    require_countable(len(rows.positive))
-    # The index reads each row once and moves none. It wins while it is small beside the rows, and
-    # for few rows in any case, since it needs no sample and no threads.
-    rows_per_pivot = RARE if pivot_count <= FEW_PIVOTS else VERY_RARE
-    if rows.size <= FEW_ROWS or pivot_count <= min(rows.size // rows_per_pivot, MAX_PIVOTS):
+    size = len(rows.positive)
+    require_countable(size)
+    # Few rows leave no time for a sample, and the index needs none.
+    if size <= ONE_CALL_ROWS:
         return Route.INDEX
     # Few distinct scores need no ordering at all: a hash table counts them.
-    if table := tabulate_ties(rows, draw_sample(rows), Team(rows.size)):
+    if table := tabulate_ties(rows):
         return table
+    # The index reads each row once and moves none, and wins while it is small beside the rows.
+    rows_per_pivot = RARE if pivot_count <= FEW_PIVOTS else VERY_RARE
+    if pivot_count <= min(size // rows_per_pivot, MAX_PIVOTS):
+        return Route.INDEX
     # Buckets move every row once, and in return all their searches stay in cache.
     return Route.BUCKETS
 

@@ -33,7 +33,7 @@ from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
-from fastroc._types import Array, Bits, Counts, Floats, Indices, Indices32, Keys, Mask, Out
+from fastroc._types import Array, Bits, Counts, Floats, Indices, Indices32, Keys, Mask, Number, Out
 
 RARE_BLOCK_ROWS = 1 << 18
 """Half a millisecond's work: Ctrl-C is heard, and sixteen threads do not queue for the GIL."""
@@ -80,10 +80,14 @@ class RareClass(NamedTuple):
 
     def count_pairs(self, rows: Rows) -> int:
         """Return twice the pairs in which the pivot comes first, a tie being half a pair."""
+        twice_ahead = None
+        if not self.all_distinct:
+            twice_ahead = np.empty(self.pivots.position_count, np.uint32)
+            _count_twice_ahead(self.before, twice_ahead)
 
         def count(block: slice, buffers: Buffers) -> int:
             positions, total = self.pivots.locate(rows, block, self.label, buffers)
-            return total if self.all_distinct else count_ahead_of(positions, self.before)
+            return total if twice_ahead is None else int(_sum_at(twice_ahead, positions))
 
         return sum(Team(rows.size, Pace.LOCATING_ROWS).map(count, stream_blocks(rows.size)))
 
@@ -138,7 +142,9 @@ def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
         memory = np.empty(size // 2 + _WORDS_PER_PIVOT * count + _FIXED_WORDS, np.int64)
         views = memory, memory.view(np.uint32), memory.view(np.uint16)
         bits = score_type.bits(column.values)
-        pairs = _count_pairs_at_once(bits, score_type.coding, rows.positive, label, count, *views)
+        pairs: int = _count_pairs_at_once(
+            bits, score_type.coding, rows.positive, label, count, *views
+        )
         if pairs >= 0:
             return pairs
     return RareClass.of(rows, label, count).count_pairs(rows)
@@ -196,7 +202,7 @@ def _count_pairs_at_once(
     words: Out[Indices],
     halves: Out[Indices32],
     quarters: Out[Array],
-) -> int:
+) -> Number:
     """Do all of `RareClass.of` and `count_pairs`, in three views of one memory.
 
     Return -1 for anything unusual, which the separate steps then deal with.
@@ -218,9 +224,10 @@ def _count_pairs_at_once(
     total = locate_rows(
         bits, coding, positive, label, pivots, nodes, fingerprints, words, positions
     )
-    return (
-        total if total < 0 or distinct == count else count_ahead_of(positions[: len(bits)], before)
-    )
+    if total < 0 or distinct == count:
+        return total
+    _count_twice_ahead(before[: distinct + 1], cells)
+    return _sum_at(cells, positions[: len(bits)])
 
 
 @kernel
@@ -237,12 +244,17 @@ def drop_repeats(keys: Out[Keys], before: Out[Indices]) -> int:
 
 
 @kernel
-def count_ahead_of(positions: Indices32, before: Indices) -> int:
-    """Return twice the pivots ahead of all these positions, a tie counting as half."""
-    total, one = 0, np.uint64(1)
+def _count_twice_ahead(before: Indices, twice_ahead: Out[Indices32]) -> None:
+    """Write twice the rows ahead of each position, a tie counting as half."""
+    for position in range(2 * len(before) - 1):
+        twice_ahead[position] = before[position >> 1] + before[(position + 1) >> 1]
+
+
+@kernel
+def _sum_at(values: Indices32, positions: Indices32) -> Number:
+    total = 0
     for i in range(len(positions)):
-        position = np.uint64(positions[i])
-        total += before[position >> one] + before[(position + one) >> one]
+        total += values[positions[i]]
     return total
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.binning import count_distinct
-from fastroc._algorithms.buckets import draw_sample, plan_buckets
+from fastroc._algorithms.buckets import draw_sample, plan_buckets, sampled_rows
 from fastroc._algorithms.partition import FEW_ROWS, all_rows, part_tasks, sort_by_part
 from fastroc._algorithms.sorting import Segments
 from fastroc._algorithms.sums import add, cumulative
@@ -22,6 +22,8 @@ from fastroc._types import Counts, Indices, Keys, Number, Out, Payload
 
 FEW_DISTINCT = 1 << 13
 """Up to so many distinct scores, counting them in a hash table beats any ordering."""
+GLANCE_ROWS = 256
+"""So few rows nearly always repeat one of that many scores, and cost far less than a sample."""
 
 
 class Table(NamedTuple):
@@ -36,22 +38,25 @@ def tabulate(rows: Rows) -> Table:
     """Return the table of the rows."""
     team, buckets = Team(rows.size), None
     if rows.size > FEW_ROWS:
-        sample = draw_sample(rows)
-        if table := tabulate_ties(rows, sample, team):
+        if table := tabulate_ties(rows):
             return table
-        buckets = plan_buckets(sample, rows.size)
+        buckets = plan_buckets(draw_sample(rows), rows.size)
     segments = sort_by_part(all_rows(rows, buckets), buckets, team)
     return write_table(segments, *count_ahead(segments, team), team)
 
 
-def tabulate_ties(rows: Rows, sample: Keys, team: Team) -> Table | None:
-    """Return the table by counting alone, if the sample suggests few scores and is right."""
+def tabulate_ties(rows: Rows) -> Table | None:
+    """Return the table by counting alone, if a sample suggests few scores and is right."""
+    glance = rows.scores.column.values[sampled_rows(rows.size, GLANCE_ROWS)].tolist()
+    if len(set(glance)) == len(glance):
+        return None
+    sample = draw_sample(rows)
     repeats = np.diff(np.flatnonzero(np.concatenate([[True], sample[1:] != sample[:-1], [True]])))
     once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
     expected = len(repeats) + once * (once - 1) // (2 * twice + 2)  # Chao's estimate.
     if expected > FEW_DISTINCT:
         return None
-    bins = count_distinct(rows, 4 * max(int(expected), 1024), team)
+    bins = count_distinct(rows, 4 * max(int(expected), 1024), Team(rows.size))
     return bins and Table(bins.low, cumulative(bins.positives), cumulative(bins.negatives))
 
 
