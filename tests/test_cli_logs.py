@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fastroc
-from tests.commands import CLEAN
+from tests.commands import CLEAN, parquet_bytes
 
 # With blocks of 2, host a has the events 3-4 and 9, and quiet blocks that peak at 6, 1, 2 and 1.
 # Its last event would run on into host b's first, which is followed by a block that peaks at 3.
@@ -231,6 +231,13 @@ def test_days_are_those_of_utc_where_offsets_vary_even_between_files(kind, hours
 def test_a_bad_time_is_refused_with_its_line(time, message, command):
     content = f"label,score,t\n0,1,2024-01-01\n1,1,2024-01-02\n1,2,{time}\n0,3,2024-01-03\n"
     assert f"line 4, column 't': {message}" in command.report(content, "--cluster", "t:1d").refusal
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_times_need_a_width_with_a_unit(typed, command):
+    times = pd.date_range("2024-05-31", periods=6, freq="h")
+    content = parquet_bytes(time=times if typed else times.astype(str))
+    assert "Give the width a unit" in command.report(content, "--cluster", "time:10").refusal
 
 
 def test_rows_without_a_time_can_be_omitted(hours, command):

@@ -239,6 +239,19 @@ def test_bad_usage_is_refused(options, message, command):
     assert message in command.report(CLEAN, *options.split()).refusal
 
 
+def test_a_flag_alone_has_no_threshold_to_choose(command):
+    found = command("report", "data.csv", "--label", "label", "--flag", "f", "--max-fpr", 0.1)
+    assert "--max-fpr does not apply to a flag" in found.refusal
+
+
+def test_the_table_shows_the_threshold_of_each_score(command):
+    command.write("data.csv", "label,score,other,f\n0,1,1,0\n1,2,2,1\n")
+    options = "--score other --flag f --threshold 1.5 --threshold other=2.5"
+    lines = command(*PLAIN, *options.split()).out.split("\n\n")[1].splitlines()
+    shown = [line[: lines[1].index("tp")].split() for line in lines[1:]]
+    assert shown == [["detector", "threshold"], ["score", "1.5"], ["other", "2.5"], ["f"]]
+
+
 def test_compare_takes_weights_only_with_a_bootstrap(frame, command):
     assert "Add --bootstrap" in command(*PAIR, "--weight", "w").refusal
 

@@ -1,5 +1,8 @@
 """Each command from its options to its exit code: read, measure, print, and then apply the gate."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
 from typing import Any
 
 import fastroc
@@ -27,13 +30,24 @@ _MAX_CAUTIONS = 10
 def run(options: Options) -> Exit:
     """Run the command that these options belong to."""
     options.check()
-    match options:
-        case Report():
-            return _report(options)
-        case Compare():
-            return _compare(options)
-        case Merge():
-            return _merge(options)
+    with _collecting_only_new_garbage():
+        match options:
+            case Report():
+                return _report(options)
+            case Compare():
+                return _compare(options)
+            case Merge():
+                return _merge(options)
+
+
+@contextlib.contextmanager
+def _collecting_only_new_garbage() -> Iterator[None]:
+    """Many groups set off full collections, and each would look through all that is imported."""
+    with contextlib.ExitStack() as stack:
+        if not gc.get_freeze_count():  # Or the program that called `main` has its own plan.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+        yield
 
 
 def _report(options: Report) -> Exit:
@@ -112,7 +126,8 @@ def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | 
     elif options.as_csv:
         print_csv(results, by)
     else:
-        print_report(document, options, prevalence)
+        thresholds = {t.score: t.threshold for t in tallies if t.threshold is not None}
+        print_report(document, options, thresholds, prevalence)
     cautions = [(tally, caution) for tally in tallies for caution in dict.fromkeys(tally.cautions)]
     for tally, caution in cautions[:_MAX_CAUTIONS]:
         tell(f"warning: {tally.score}, {group_name(tally.group)}: {caution}")

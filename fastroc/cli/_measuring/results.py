@@ -61,6 +61,8 @@ class Tally:
     """Rows left out, in the order of `OMITTED`. None where that is not known."""
     summary: Sweep | Sketch | None = None
     confusion: Confusion | None = None
+    threshold: float | None = None
+    """The one at which a score's `confusion` was counted."""
     events: Events | None = None
     cautions: list[str] = field(default_factory=list)
     figures: Figures = Figures(0, 0)  # noqa: RUF009

@@ -98,6 +98,7 @@ class Tallies:
                 if sample.threshold is not None:
                     own = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
                     tally.confusion = own if tally.confusion is None else tally.confusion + own
+                    tally.threshold = None if sample.is_flag else sample.threshold
                 yield group, tally, sample
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:

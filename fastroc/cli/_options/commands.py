@@ -116,9 +116,19 @@ class Report:
 
     def check(self) -> None:
         """Refuse bad options before any file is read."""
-        of_scores = self.min_auc, self.threshold, self.top, self.max_fpr
-        if not self.score and (not self.flag or any(o is not None for o in of_scores)):
+        if not (self.score or self.flag):
             raise InputError("Name a column of scores with --score.")
+        of_scores = {
+            "--min-auc": self.min_auc,
+            "--threshold": self.threshold,
+            "--top": self.top,
+            "--max-fpr": self.max_fpr,
+        }
+        for name, given in of_scores.items():
+            if given is not None and not self.score:
+                raise InputError(
+                    f"{name} does not apply to a flag. Name a column of scores with --score."
+                )
         if self.save and len(self.score or self.flag or []) != 1:
             raise InputError("--save writes the summary of one --score. Run once for each.")
         for name, share in (("--min-auc", self.min_auc), ("--max-fpr", self.max_fpr)):

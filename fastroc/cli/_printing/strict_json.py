@@ -19,9 +19,10 @@ def print_json(document: Json) -> None:
 
 def strict(value: Any) -> Any:
     """Return a document as plain Python, with null for what JSON has no number for."""
+    if type(value) is float:
+        return value if math.isfinite(value) else None
     if isinstance(value, dict):
         return {k: v if type(v) in _ALWAYS_STRICT else strict(v) for k, v in value.items()}
     if isinstance(value, list):
         return list(map(strict, value))
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return strict(value.item()) if isinstance(value, np.generic) else value

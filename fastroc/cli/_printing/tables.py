@@ -16,17 +16,20 @@ _TEXT_COLUMNS = "detector", "group", "note", ""
 _ONLY_THE_HULL = "--prevalence moves only the hull: each precision above is that of these rows."
 
 
-def print_report(document: Json, options: Report | Merge, prevalence: float | None) -> None:
-    """Print the results and the hull."""
+def print_report(
+    document: Json, options: Report | Merge, thresholds: dict[str, float], prevalence: float | None
+) -> None:
+    """Print the results and the hull. `thresholds` are those that scores were given."""
     results = document["results"]
     names: _Columns = {"detector": lambda r: r["score"], "group": lambda r: group_name(r["group"])}
     if all(result["group"] is None for result in results):
         del names["group"]
     # A group that has lost all its rows is listed only among the omitted ones.
     measured = [r for r in results if _has_rows(r) or r["group"] is None]
+    given: _Columns = {"threshold": lambda r: str(thresholds.get(r["score"], ""))}
     sections = [
         _areas_table(names, measured),
-        _counts_table("Flagged rows", "confusion", names, measured),
+        _counts_table("Flagged rows", "confusion", names | given, measured),
     ]
     if isinstance(options, Report) and options.max_fpr is not None:
         title = f"Best threshold that flags at most {options.max_fpr:g} of the negative rows"

@@ -11,7 +11,7 @@ from fastroc._types import Array
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError, numbered
-from fastroc.cli._reading.times import Clock
+from fastroc.cli._reading.times import Clock, refuse_times
 from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 _USUAL_NULL = -999.25
@@ -182,5 +182,9 @@ class Meanings:
             return self._keys(column, self._clusters)
         if isinstance(width, timedelta):
             return self._allowed(column, *self._clock.read(column))
-        positions, missing = self._numbers(column, ranked=False)
+        try:
+            positions, missing = self._numbers(column, ranked=False)
+        except InputError:
+            refuse_times(column)
+            raise
         return Values(np.floor(positions.astype(np.float64) / width), missing)

@@ -90,6 +90,15 @@ class Clock:
             )
 
 
+def refuse_times(column: FileColumn) -> None:
+    """Refuse a column of times that is to be cut by a width without a unit."""
+    row = pc.index(pc.match_substring_regex(column.texts(), _ISO, ignore_case=True), True).as_py()
+    if row >= 0:
+        raise column.error(
+            row, "it holds times. Give the width a unit: s, min, h or d, as in COLUMN:1d."
+        )
+
+
 def _cast(local: Any) -> Any:
     try:
         return local.cast(_TICKS)
