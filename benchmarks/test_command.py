@@ -26,10 +26,10 @@ print(metrics.roc_auc(rows["y"], rows["s"]), metrics.average_precision(rows["y"]
 """
 
 
-def write(path, rows, times):
+def write(path, rows, times, prevalence=0.1):
     with parquet.ParquetWriter(path, pa.schema({"y": pa.bool_(), "s": pa.float64()})) as file:
         for seed in range(times):
-            file.write_table(pa.table(standard(rows, seed=seed), names=["y", "s"]))
+            file.write_table(pa.table(standard(rows, prevalence, seed), names=["y", "s"]))
     return path
 
 
@@ -41,7 +41,7 @@ def run_report(*arguments):
 def test_report(sized, tmp_path, race, report):
     path = write(tmp_path / "rows.parquet", sized(10_000_000), 1)
     times, ((ours, _), theirs) = race(
-        lambda: run_report(path), lambda: python(SCRIPT, path), rounds=1, repeats=5
+        lambda: run_report(path), lambda: python(SCRIPT, path), rounds=1, repeats=3
     )
     expected = pytest.approx(list(map(float, theirs.split())), abs=1e-6)
     assert [ours["auc"], ours["average_precision"]] == expected
@@ -55,9 +55,13 @@ def log_rows(rows):
     return pl.DataFrame(columns).with_columns(host=pl.format("host{}", "host"))
 
 
-def slow_down(work, times, other):
+def megabytes(size):
+    return f"{size / 1e6:.0f} MB"
+
+
+def slow_down(work, times, other, limit=2):
     against = f"{other} {duration(times[1])}"
-    return work, duration(times[0]), against, times[0] / times[1], "x", 2, None, True
+    return work, duration(times[0]), against, times[0] / times[1], "x", limit, None, True
 
 
 @pytest.mark.parametrize("gap", [" ", "   "], ids=["one space", "runs of spaces"])
@@ -66,7 +70,7 @@ def test_spaces_cost_little_more_than_commas(gap, request, sized, tmp_path, race
     log_rows(sized(2_000_000)).write_csv(commas)
     spaces.write_text(commas.read_text().replace(",", gap))
     times, ((ours, _), (theirs, _)) = race(
-        lambda: run_report(spaces), lambda: run_report(commas), rounds=1, repeats=5
+        lambda: run_report(spaces), lambda: run_report(commas), rounds=1, repeats=2
     )
     assert ours == theirs
     report(*slow_down(f"report on text with {request.node.callspec.id}", times, "commas"))
@@ -79,7 +83,7 @@ def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
         lambda: python(REPORT, path, "--by", "host"),
         lambda: python(REPORT, path),
         rounds=1,
-        repeats=5,
+        repeats=2,
     )
     overall, *groups = json.loads(grouped.splitlines()[0])["results"]
     assert [overall] == json.loads(plain.splitlines()[0])["results"]
@@ -89,22 +93,38 @@ def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
     report(*slow_down("report by 20,000 groups", times, "none"))
 
 
-def test_a_sketch_takes_constant_memory(sized, tmp_path, report):
-    peaks = []
-    for times in (1, 1, 10):  # The first run may compile.
-        path = write(tmp_path / "rows.parquet", sized(10_000_000), times)
-        result, peak = run_report(path, "--sketch")
-        assert result["positives"] + result["negatives"] == times * sized(10_000_000)
-        peaks.append(peak)
-    path.unlink()
-    ours, against = f"{peaks[2] / 1e6:.0f} MB", f"10 million {peaks[1] / 1e6:.0f} MB"
-    report(
-        "report --sketch, peak at 100 million rows",
-        ours,
-        against,
-        peaks[2] / peaks[1],
-        "x",
-        1.25,
-        None,
-        True,
+def test_large_files_take_little_memory(sized, tmp_path, race, report):
+    rows, path = sized(10_000_000), tmp_path / "rows.parquet"
+    _, tenth_peak = run_report(write(path, rows, 1, prevalence=0.01), "--sketch")
+    write(path, rows, 10, prevalence=0.01)
+    times, ((exact, exact_peak), (sketched, sketch_peak)) = race(
+        lambda: run_report(path), lambda: run_report(path, "--sketch"), rounds=2
     )
+    path.unlink()
+    for result in (exact, sketched):
+        assert result["positives"] + result["negatives"] == 10 * rows
+    assert sketched["auc_bounds"][0] <= exact["auc"] <= sketched["auc_bounds"][1]
+
+    work = "exact report on 100 million rows, 1% positives"
+    report(*slow_down(work, times, "--sketch", limit=1.5))
+    peaks = megabytes(exact_peak), f"--sketch {megabytes(sketch_peak)}"
+    report(f"{work}, peak", *peaks, exact_peak / 1e9, " GB", 0.6, None, True)
+    peaks = megabytes(sketch_peak), f"10 million {megabytes(tenth_peak)}"
+    work = "report --sketch, peak at 100 million rows"
+    report(work, *peaks, sketch_peak / tenth_peak, "x", 1.25, None, True)
+
+
+def test_options_that_need_every_row_hold_little_of_it(sized, tmp_path, report):
+    sizes = sized(3_000_000), sized(9_000_000)
+    for size in sizes:
+        labels, scores = standard(size, 0.01)
+        row = np.arange(size)
+        columns = {"y": labels, "s": scores, "well": row % 20, "block": row // 1000}
+        pl.DataFrame(columns).write_parquet(tmp_path / f"{size}.parquet", compression="lz4")
+    for option in (("--by", "well"), ("--cluster", "block"), ("--save", tmp_path / "all.fastroc")):
+        # The difference between two sizes leaves out what Python and the libraries take.
+        (_, low), (result, high) = (run_report(tmp_path / f"{n}.parquet", *option) for n in sizes)
+        assert result["positives"] == np.count_nonzero(labels)
+        per_row = (high - low) / (sizes[1] - sizes[0])
+        work = f"report {option[0]}, memory for each further row"
+        report(work, f"{per_row:.0f} bytes", "", per_row, " bytes", 45, None, True)
