@@ -41,7 +41,7 @@ def run_report(*arguments):
 def test_report(sized, tmp_path, race, report):
     path = write(tmp_path / "rows.parquet", sized(10_000_000), 1)
     times, ((ours, _), theirs) = race(
-        lambda: run_report(path), lambda: python(SCRIPT, path), rounds=1, repeats=3
+        lambda: run_report(path), lambda: python(SCRIPT, path), rounds=1, repeats=2
     )
     expected = pytest.approx(list(map(float, theirs.split())), abs=1e-6)
     assert [ours["auc"], ours["average_precision"]] == expected
