@@ -169,6 +169,23 @@ def test_only_two_large_classes_are_shuffled(positives, readings, local, monkeyp
     assert (shuffle.called, len(seen)) == (positives == 50, 10 * readings)
 
 
+def test_the_auc_of_weighted_rows_needs_no_tally(local, monkeypatch):
+    monkeypatch.delattr(_passes, "SecondPass")
+    labels, scores = standard(100)
+    weights = np.arange(100.0) // 20  # The first chunk has no weight, and the second all ones.
+    y, s, w = (da.from_array(own, chunks=20) for own in (labels, scores, weights))
+    expected = float(oracles.auc(labels, scores, weights))
+    assert fastroc.dask.roc_auc(y, s, sample_weight=w) == pytest.approx(expected, abs=1e-14)
+    assert fastroc.dask.roc_auc(y, y, sample_weight=w / 3) == 1
+
+
+def test_the_smallest_weights_give_the_unweighted_auc(local):
+    labels, scores = standard(100)
+    y, s, w = (da.from_array(own, chunks=50) for own in (labels, scores, np.full(100, 5e-324)))
+    expected = float(oracles.auc(labels, scores))
+    assert fastroc.dask.roc_auc(y, s, sample_weight=w) == pytest.approx(expected, abs=1e-14)
+
+
 def read_anew(*passes):
     """Return labels and scores in two chunks, which hold the next of `passes` at each reading."""
     readings = itertools.count()
@@ -273,6 +290,12 @@ def lazy(values):
         (lazy([0, 1, 0, 1]), lazy([1, 2, 3]), {}, "4 rows but y_score has 3"),
         (lazy([0, 1]), lazy([[1, 2], [3, 4]]), {}, r"y_score\[:, 1\]"),
         ([0, 1], lazy([1, 2]), {}, "Pass a Dask array"),
+        (
+            da.arange(30, chunks=1) > 0,
+            da.arange(30),
+            {"sample_weight": da.full(30, 9e306)},
+            "Use smaller weights",
+        ),
     ],
 )
 @pytest.mark.parametrize("measure", [fastroc.dask.roc_auc, fastroc.dask.sweep])

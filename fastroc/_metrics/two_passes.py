@@ -178,6 +178,7 @@ class FirstPass:
             if weights is not None and own_weights is not None:
                 weights[count : count + len(values)] = own_weights
         rare = RareClass.from_keys(self._label, keys, weights)
+        _refuse_overflow(rare.before.item(-1))
         return Gathered(rare, scores, self.census, frozenset(self._types))
 
     def _admit(self, census: Census, scores: Array, types: set[np.dtype[np.generic]]) -> None:
@@ -203,9 +204,12 @@ class SecondPass:
         """Return the sweep, which is exact but not complete."""
         self.gathered.census.require_same(self.census)
         table = self.tally.table()
-        total = table.tp.item(-1) + table.fp.item(-1)
-        count_type(math.inf if math.isnan(total) else total)  # An overflow leaves NaN behind.
+        _refuse_overflow(table.tp.item(-1) + table.fp.item(-1))
         return Sweep._from_table(table, self.gathered.scores, complete=False)
+
+
+def _refuse_overflow(total: float) -> None:
+    count_type(math.inf if math.isnan(total) else total)  # An overflow leaves NaN behind.
 
 
 def _hardest_to_hold(scores: Array) -> Array:

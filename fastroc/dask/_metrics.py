@@ -10,7 +10,8 @@ from fastroc.dask._ranges import shuffled_auc
 from fastroc.dask._shards import Shards, tree
 
 MAX_HELD_ROWS = 10_000_000
-"""The largest class that `roc_auc` has each worker hold. Indexing it takes about 0.4 GB."""
+"""The largest class that `roc_auc` has each worker hold. Its index peaks at about 0.3 GB,
+or twice that with weights."""
 
 
 def _add_up(summaries: list[Any]) -> Any:
@@ -131,7 +132,7 @@ def roc_auc(
     if positives > MAX_HELD_ROWS:  # Either class serves, and one more pass beats a shuffle.
         held = HeldClass(shards, False, MAX_HELD_ROWS)
         census.require_same(held.census)
-    return held.unweighted_auc() if sample_weight is None else held.sweep().auc()
+    return held.auc()
 
 
 def sweep(

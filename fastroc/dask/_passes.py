@@ -18,6 +18,9 @@ from fastroc._metrics.two_passes import Census, FirstPass, Gathered, SecondPass
 from fastroc._summaries.sweep import Sweep
 from fastroc.dask._shards import Shards, tree
 
+_LEAST_SAFE_WEIGHT = 1e-280
+"""Below this total, the products that weigh pairs may have lost digits to underflow."""
+
 _read_rows = functools.partial(read_rows, sample_weight=None)
 
 
@@ -45,14 +48,15 @@ class HeldClass:
         table: Sweep = self._shards.compute(_tally, finish, index=index)
         return table
 
-    def unweighted_auc(self) -> float:
-        """Make the second pass, which needs no tally for this: each shard gives one number."""
-        census, twice_pairs = self._shards.compute(
+    def auc(self) -> float:
+        """Make the second pass, which needs no tally for this: each shard gives two numbers."""
+        census, first, last = self._shards.compute(
             _count_pairs, functools.partial(tree, _join_pairs), index=self._index()
         )
         self.census.require_same(census)
-        share = Fraction(twice_pairs, 2 * census.positives * census.negatives)
-        return float(share if self._label else 1 - share)
+        if first + last < _LEAST_SAFE_WEIGHT:
+            return self.sweep().auc()
+        return float((first if self._label else last) / (first + last))
 
     def _index(self) -> Any:
         """Build the index, and return the task that holds it.
@@ -107,17 +111,29 @@ def _resume(parts: list[_Tally], index: Gathered) -> SecondPass:
 
 
 class _Pairs(NamedTuple):
-    """Some rows of the second pass, and twice their pairs in which the held class comes first."""
+    """Some rows of the second pass, and their pairs in which the held class is first or last.
+
+    Only the ratio of the two has a meaning. As fractions, they add exactly in any order.
+    """
 
     census: Census
-    twice_pairs: int
+    first: Fraction
+    last: Fraction
 
 
 def _count_pairs(index: Gathered, **arguments: Any) -> _Pairs:
-    rows = _read_rows(**arguments)
-    return _Pairs(Census.of(rows), index.rare.count_pairs(index.conform(rows)))
+    given, held = _read_rows(**arguments), index.rare
+    census, rows = Census.of(given), index.conform(given)
+    if rows.weights is None:
+        first: float = held.count_pairs(rows)
+        last: float = 2 * index.census.rows_of(held.label) * census.rows_of(not held.label) - first
+    else:
+        first, last = held.weigh_pairs(rows, rows.weights)
+    return _Pairs(census, Fraction(first), Fraction(last))
 
 
 def _join_pairs(parts: list[_Pairs]) -> _Pairs:
-    censuses, counts = zip(*parts, strict=True)
-    return _Pairs(functools.reduce(Census.plus, censuses), sum(counts))
+    censuses, firsts, lasts = zip(*parts, strict=True)
+    return _Pairs(
+        functools.reduce(Census.plus, censuses), sum(firsts, Fraction()), sum(lasts, Fraction())
+    )
