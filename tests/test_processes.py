@@ -193,12 +193,20 @@ def test_no_folder_that_others_can_write_is_ever_used(run, copied_package, tmp_p
 
 
 def test_after_warm_up_nothing_compiles(run, tmp_path):
-    run("fastroc.warm_up()", NUMBA_CACHE_DIR=tmp_path)
+    unreached = """
+        fastroc.warm_up()
+        import gc, fastroc.cli._pipeline
+        from fastroc._runtime.compiler import _Kernel
+        kernels = [own for own in gc.get_objects() if isinstance(own, _Kernel)]
+        idle = [own for own in kernels if not own._dispatchers and "inner" not in vars(own)]
+        print(len(kernels) > 50, [own.__name__ for own in idle])
+    """
+    assert run(unreached, NUMBA_CACHE_DIR=tmp_path) == "True []\n"
     written = entries(tmp_path)
     code = """
         import warnings, fastroc.compat
         warnings.simplefilter("ignore")
-        for size in (100, 200_000):
+        for size in (100, 300_000):
             for dtype in ("?", "i1", "u2", "u4", "i8", "u8", "f2", "f4", "f8"):
                 y, s = rows(size, dtype)
                 for w in (None, np.arange(size)):
@@ -209,6 +217,12 @@ def test_after_warm_up_nothing_compiles(run, tmp_path):
                     (table + table).best("mcc").flag(s)
                     fastroc.confusion(y, s, threshold=1, sample_weight=w)
                     fastroc.auc_by_group(y, s, s, sample_weight=w)
+                    fastroc.sweep_by_group(y, s, np.arange(size) % 9, sample_weight=w).sweeps[0]
+                    fastroc.sweep_batches(lambda: [(y, s) if w is None else (y, s, w)]).top(9)
+                    fastroc.roc_auc(np.arange(size) % 50 == 0, s, sample_weight=w)
+                fastroc.events(y, s, block=3, series=np.arange(size) % 2).delays(1)
+                fastroc.vus(y[:1000], s[:1000], window=4, n_thresholds=None)
+                fastroc.compare_auc(y, s, s)
                 fastroc.compat.roc_curve(y, np.arange(size), sample_weight=np.ones(size))
                 fastroc.compare_auc(y, s, y, clusters=np.arange(size) % 9)
                 fastroc.bootstrap(y, s, fastroc.Sweep.eer, n_resamples=2)

@@ -22,10 +22,10 @@ from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, prefetch
 from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Counts, Floats, Indices32, Keys, Mask, Number, Out
 
-MAX_SPANS = 8
-"""Each span of rows has a table to fill, drain and merge, so a few long spans are best."""
+MAX_PORTIONS = 8
+"""Each portion of rows has a table to fill, drain and merge, so a few long portions are best."""
 ROWS_PER_BIN = 64
-"""A span needs so many rows for each bin before its table pays for itself."""
+"""A portion needs so many rows for each bin before its table pays for itself."""
 SAMPLED_PER_BIN = 3
 """A sample of this size usually finds the final shift, so that no table has to start again."""
 WIDTH = 4
@@ -85,10 +85,10 @@ class _HashTable:
         self._words[:, LOW], self._words[:, HIGH] = LAST_KEY, ~LAST_KEY
         self._counts = self._words.view(rows.count_type)
 
-    def count(self, span: slice, team: Team, buffers: Buffers, stopped: list[bool]) -> int:
-        """Count a span's rows until the table is full, and return the first that was left out."""
+    def count(self, portion: slice, team: Team, buffers: Buffers, stopped: list[bool]) -> int:
+        """Count a portion's rows until the table is full, and return the first one left out."""
         rows = self._rows
-        for block in blocks_of(span.stop, BLOCK_ROWS, span.start):
+        for block in blocks_of(portion.stop, BLOCK_ROWS, portion.start):
             keys = rows.scores.keys(block, buffers)
             weights = None if rows.weights is None else rows.weights[block]
             done, self._room = count_into_bins(
@@ -104,7 +104,7 @@ class _HashTable:
             team.stop_if_cancelled()
             if done < len(keys) or stopped:
                 return int(block.start + done)
-        return int(span.stop)
+        return int(portion.stop)
 
     def drain(self) -> Bins:
         """Return the bins, in no order."""
@@ -114,24 +114,24 @@ class _HashTable:
         return Bins(self.shift, words[:, LOW], words[:, HIGH], *totals)
 
 
-def _spans(row_count: int, max_bins: int) -> list[slice]:
+def _portions(row_count: int, max_bins: int) -> list[slice]:
     worthwhile = row_count // max(ROWS_PER_BIN * max_bins, 2 * BLOCK_ROWS)
-    count = 1 << (min(max(worthwhile, 1), MAX_SPANS).bit_length() - 1)
+    count = 1 << (min(max(worthwhile, 1), MAX_PORTIONS).bit_length() - 1)
     return blocks_of(row_count, max(-(-row_count // count), 1))
 
 
 def count_distinct(rows: Rows, limit: int, team: Team) -> Bins | None:
-    """Count the rows by key, or give up as soon as a span has more than `limit` distinct ones."""
+    """Count the rows by key, or give up once a portion has more than `limit` distinct ones."""
     overflowed: list[bool] = []
 
-    def count_span(span: slice, buffers: Buffers) -> Bins:
+    def count_portion(portion: slice, buffers: Buffers) -> Bins:
         table = _HashTable(rows, limit, 0)
-        if table.count(span, team, buffers, overflowed) < span.stop:
+        if table.count(portion, team, buffers, overflowed) < portion.stop:
             overflowed.append(True)
         return table.drain()
 
-    parts = team.map(count_span, _spans(rows.size, limit))
-    return None if overflowed else combine_bins(parts, MAX_SPANS * limit)
+    parts = team.map(count_portion, _portions(rows.size, limit))
+    return None if overflowed else combine_bins(parts, MAX_PORTIONS * limit)
 
 
 def _shift_of_sample(rows: Rows, max_bins: int) -> int:
@@ -152,18 +152,20 @@ def count_coarsely(rows: Rows, max_bins: int) -> Bins:
     # With room to spare, a full table shows how much coarser the bins must get.
     capacity = min(max_bins + max_bins // 4 + 16, rows.size)
 
-    def count_span(span: slice, buffers: Buffers) -> list[Bins]:
+    def count_portion(portion: slice, buffers: Buffers) -> list[Bins]:
         parts: list[Bins] = []
         while True:
             table = _HashTable(rows, capacity, parts[0].shift if parts else shift)
-            span = slice(table.count(span, team, buffers, []), span.stop)
+            portion = slice(table.count(portion, team, buffers, []), portion.stop)
             parts.append(table.drain())
-            if span.start == span.stop:
+            if portion.start == portion.stop:
                 return parts
             parts = [combine_bins(parts, max_bins)]
 
-    spans = _spans(rows.size, max_bins) or [slice(0, 0)]
-    return combine_bins([part for parts in team.map(count_span, spans) for part in parts], max_bins)
+    portions = _portions(rows.size, max_bins) or [slice(0, 0)]
+    return combine_bins(
+        [part for parts in team.map(count_portion, portions) for part in parts], max_bins
+    )
 
 
 @kernel

@@ -7,7 +7,7 @@ overwritten by the next group's. The sums are those of a single table, so the bi
 import numpy as np
 
 from fastroc._algorithms.partition import part_tasks
-from fastroc._algorithms.placements import _sum_squared_deviations
+from fastroc._algorithms.placements import sum_squared_deviations
 from fastroc._algorithms.sorting import Segments
 from fastroc._algorithms.tables import accumulate_sorted
 from fastroc._runtime.buffers import Buffers
@@ -52,5 +52,5 @@ def deviations_of_segments(
         )
         if min(tp[size], fp[size]) >= 2:
             own_tp, own_fp = tp[: size + 1], fp[: size + 1]
-            squares[segment, 0] = _sum_squared_deviations(own_fp, own_tp, auc[segment])
-            squares[segment, 1] = _sum_squared_deviations(own_tp, own_fp, 1 - auc[segment])
+            squares[segment, 0] = sum_squared_deviations(own_fp, own_tp, auc[segment])
+            squares[segment, 1] = sum_squared_deviations(own_tp, own_fp, 1 - auc[segment])

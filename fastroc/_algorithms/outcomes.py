@@ -20,7 +20,7 @@ from fastroc._types import Counts, Floats, Indices32, Mask, Out
 BLOCK_BYTES = 1 << 22
 """Narrow columns are counted so fast that it takes this much to dwarf the cost of a call."""
 ROWS_PER_GROUP = 64
-"""A span needs so many rows for each group to be worth its own matrices."""
+"""A portion needs so many rows for each group to be worth its own matrices."""
 
 
 def count_outcomes(flags: Flags) -> tuple[int, int, int, int]:
@@ -42,10 +42,10 @@ def sum_outcomes(
     """Return a row of tn, fp, fn and tp for each group."""
     shape, team = (group_count, 4), Team(flags.size, Pace.COUNTING_ROWS)
 
-    def sum_span(span: slice, buffers: Buffers) -> Counts:
+    def sum_portion(portion: slice, buffers: Buffers) -> Counts:
         matrices = np.zeros(4 * group_count, np.int64 if weights is None else np.float64)
         errors = None if weights is None else np.zeros(4 * group_count)
-        for block in blocks_of(span.stop, MASK_ROWS, span.start):
+        for block in blocks_of(portion.stop, MASK_ROWS, portion.start):
             fill_matrices(
                 flags.positive(block, buffers),
                 flags.flagged(block, buffers),
@@ -57,8 +57,8 @@ def sum_outcomes(
             team.stop_if_cancelled()
         return (matrices if errors is None else matrices + errors).reshape(shape)
 
-    spans = blocks_of(flags.size, max(MASK_ROWS, ROWS_PER_GROUP * group_count)) or [slice(0, 0)]
-    return functools.reduce(np.add, team.map(sum_span, spans))
+    portions = blocks_of(flags.size, max(MASK_ROWS, ROWS_PER_GROUP * group_count)) or [slice(0, 0)]
+    return functools.reduce(np.add, team.map(sum_portion, portions))
 
 
 @kernel

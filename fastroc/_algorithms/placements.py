@@ -14,7 +14,7 @@ import numpy as np
 
 from fastroc._algorithms.areas import area_under
 from fastroc._algorithms.rare_class import RareClass, stream_blocks, tally_positions, total_tally
-from fastroc._algorithms.sums import add, cumulative
+from fastroc._algorithms.sums import add
 from fastroc._errors import changed_error
 from fastroc._inputs.groups import Groups
 from fastroc._inputs.rows import Rows
@@ -51,27 +51,17 @@ def place_rows(
     count = min(positives, size - positives)
     label = count == positives
     indexed = [RareClass.of(rows, label, count) for rows in models]
-    codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
-    own = [np.repeat(rare.before, 2) for rare in indexed]
-    ahead = [
-        None if rare.all_distinct else counts for rare, counts in zip(indexed, own, strict=True)
-    ]
-    common, tallies = _stream(models, indexed, ahead, label, codes, cluster_count)
-    other = [cumulative(tally) for tally in tallies]
-    if any(counts[-1] != size - count for counts in other):
+    aucs, common, common_ahead = _place_common(models, indexed, clusters)
+    if any(counts[-1] != size - count for counts in common_ahead):
         raise changed_error()
-    is_positive = models[0].positive.view(np.bool_)
-    chosen = np.flatnonzero(is_positive if label else ~is_positive)
-    rare_rows = [rows.subset(chosen) for rows in models]
-    rare_codes = None if codes is None else codes[chosen]
-    rare, _ = _stream(rare_rows, indexed, other, not label, rare_codes, cluster_count)
+    rare_rows, rare_clusters = _rows_with(label, models, clusters)
+    rare, _ = _stream(rare_rows, indexed, common_ahead, not label, rare_clusters)
     if (common.rows, rare.rows) != (size - count, count):
         raise changed_error()
-    curves = zip(own, other, strict=True) if label else zip(other, own, strict=True)
     negative, positive = (common, rare) if label else (rare, common)
     pairs = 2 * count * (size - count)
     # A positive is placed the better, the fewer negatives are ahead of it.
-    return [area_under(*curve) for curve in curves], negative.over(pairs), positive.over(-pairs)
+    return aucs, negative.over(pairs), positive.over(-pairs)
 
 
 class _Sums(NamedTuple):
@@ -90,15 +80,40 @@ class _Sums(NamedTuple):
         return Placements(self.rows, float(squares), rows, deviations)
 
 
+def _place_common(
+    models: list[Rows], indexed: list[RareClass], clusters: Groups | None
+) -> tuple[list[Fraction], _Sums, list[Counts]]:
+    """Return each model's AUC, the common class's sums, and its rows before each position."""
+    label = indexed[0].label
+    sums, tallies = _stream(
+        models,
+        indexed,
+        [None if rare.all_distinct else np.repeat(rare.before, 2) for rare in indexed],
+        label,
+        clusters,
+    )
+    curves = [rare.curve(tallies.pop(0)) for rare in indexed]
+    return [area_under(*curve) for curve in curves], sums, [curve[label] for curve in curves]
+
+
+def _rows_with(
+    label: bool, models: list[Rows], clusters: Groups | None
+) -> tuple[list[Rows], Groups | None]:
+    is_positive = models[0].positive.view(np.bool_)
+    chosen = np.flatnonzero(is_positive if label else ~is_positive)
+    own_clusters = clusters and clusters._replace(codes=clusters.codes[chosen])
+    return [rows.subset(chosen) for rows in models], own_clusters
+
+
 def _stream(
     models: list[Rows],
     indexed: list[RareClass],
     ahead: Sequence[Counts | None],
     skipped: bool,
-    codes: Indices32 | None,
-    cluster_count: int,
+    clusters: Groups | None,
 ) -> tuple[_Sums, list[Counts]]:
-    """Sum up the rows of one class, and tally them by position under each model."""
+    """Sum up the rows of one class. Tally the common class by position under each model, too."""
+    codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
     size, blocks = models[0].size, stream_blocks(models[0].size)
     team = Team(size * len(models), Pace.LOCATING_ROWS)
     task_count = max(
@@ -107,13 +122,14 @@ def _stream(
 
     def place(first: int, buffers: Buffers) -> list[Any]:
         sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
-        tallies = [rare.empty_tally(weighted=False) for rare in indexed]
+        tallies = [rare.empty_tally(weighted=False) for rare in indexed if rare.label == skipped]
         for block in blocks[first::task_count]:
             positive = models[0].positive[block]
             values = buffers.take("values", len(positive), np.int64)
             for number, (rows, rare) in enumerate(zip(models, indexed, strict=True)):
                 positions, _ = rare.pivots.locate(rows, block, skipped, buffers)
-                tally_positions(positions, positive, skipped, None, tallies[number])
+                if tallies:
+                    tally_positions(positions, positive, skipped, None, tallies[number])
                 write_ahead(positions, ahead[number], number > 0, values)
             own_codes = None if codes is None else codes[block]
             count, total, high, low = sum_values(values, positive, skipped, own_codes, by_cluster)
@@ -168,11 +184,11 @@ def sum_values(
 
 def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
     """Return `Placements.squares` of the negatives and of the positives, from a table alone."""
-    return _sum_squared_deviations(fp, tp, auc), _sum_squared_deviations(tp, fp, 1 - auc)
+    return sum_squared_deviations(fp, tp, auc), sum_squared_deviations(tp, fp, 1 - auc)
 
 
 @kernel
-def _sum_squared_deviations(own: Counts, other: Counts, mean: float) -> float:
+def sum_squared_deviations(own: Counts, other: Counts, mean: float) -> float:
     """Sum how far the share of the other class ahead of each row is from its `mean`, squared.
 
     Rows that share a placement are taken together, so that a table gives the same bits with or

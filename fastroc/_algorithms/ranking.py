@@ -8,6 +8,7 @@ from fastroc._algorithms.buckets import draw_sample, plan_buckets
 from fastroc._algorithms.partition import require_countable
 from fastroc._algorithms.pivot_index import MAX_PIVOTS
 from fastroc._algorithms.rare_class import ONE_CALL_ROWS, RareClass, count_pairs_by_index
+from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
 from fastroc._algorithms.tables import Table, tabulate, tabulate_ties
 from fastroc._inputs.rows import Rows
 from fastroc._types import Counts
@@ -18,8 +19,6 @@ FEW_PIVOTS = 1 << 19
 """The index of so many stays in the third-level cache, with a tally beside it."""
 VERY_RARE = 16
 """With so many rows for each pivot, even an index in main memory beats moving the rows."""
-_SAFE_WEIGHT = 1e-280
-"""Pairs that weigh less in all have lost digits to underflow."""
 
 
 class Route(Enum):
@@ -65,7 +64,7 @@ def auc_of(rows: Rows, positives: int) -> float:
         weights = RareClass.of(rows, label, count).weigh_pairs(rows, rows.weights)
     else:
         weights = _in_buckets(rows, label, count).weigh_pairs()
-    if sum(weights) < _SAFE_WEIGHT:
+    if sum(weights) < LEAST_SAFE_WEIGHT:
         return float(area_under(*tabulate(rows)[1:]))
     return weights[not label] / sum(weights)
 

@@ -22,7 +22,7 @@ FEW_KEYS = 24
 
 
 class Segments(NamedTuple):
-    """Sorted keys with their payload, slot s at ``starts[s]:starts[s + 1]``, then `PADDING`."""
+    """Sorted keys with their payload, segment s at ``starts[s]:starts[s + 1]``, then `PADDING`."""
 
     keys: Keys
     payload: Any

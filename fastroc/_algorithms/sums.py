@@ -9,6 +9,8 @@ import numpy as np
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Counts, Number, Out
 
+LEAST_SAFE_WEIGHT = 1e-280
+"""Below this total, the products that weigh pairs may have lost digits to underflow."""
 PLAIN_TERMS = 1024
 """So many floats can be added without compensation and stay good to 1e-13."""
 

@@ -42,9 +42,9 @@ def rate(name: str, value: object, *, ends_allowed: bool = True) -> float:
     share = number(name, value)
     if 0 < share < 1 or (ends_allowed and share in (0, 1)):
         return float(share)
-    span = "from 0 to 1" if ends_allowed else "between 0 and 1, ends excluded"
+    bounds = "from 0 to 1" if ends_allowed else "between 0 and 1, ends excluded"
     hint = " It looks like a percentage: divide it by 100." if 1 < share <= 100 else ""
-    raise InputError(f"{name} must lie {span}, but it is {share}.{hint}")
+    raise InputError(f"{name} must lie {bounds}, but it is {share}.{hint}")
 
 
 def non_negative(name: str, value: object) -> int | float:

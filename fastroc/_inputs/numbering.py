@@ -36,10 +36,10 @@ def number(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
     team, blocks = Team(size, Pace.COUNTING_ROWS), blocks_of(size, SCAN_ROWS)
     ranges = team.map(lambda block, buffers: bit_range(read(block, buffers)), blocks)
     low = min((low for low, _ in ranges), default=0)
-    span = max((high for _, high in ranges), default=0) - low + 1
-    if span > min(4 * size, 2**32):
+    width = max((high for _, high in ranges), default=0) - low + 1
+    if width > min(4 * size, 2**32):
         return number_sparse(size, read)
-    codes, present = np.empty(size, np.uint32), np.zeros(span, np.uint8)
+    codes, present = np.empty(size, np.uint32), np.zeros(width, np.uint8)
     in_range = team.map(
         lambda block, buffers: number_densely(read(block, buffers), low, codes[block], present),
         blocks,
@@ -55,28 +55,28 @@ def number_sparse(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
     """Return what `number` does, for keys of any range."""
     team, codes = Team(size, Pace.COUNTING_ROWS), np.empty(size, np.uint32)
 
-    def hash_span(span: slice, buffers: Buffers) -> Keys:
+    def hash_portion(portion: slice, buffers: Buffers) -> Keys:
         table = _HashTable()
-        for block in blocks_of(span.stop, LOOK_UP_ROWS, span.start):
+        for block in blocks_of(portion.stop, LOOK_UP_ROWS, portion.start):
             table.add(read(block, buffers), codes[block])
             team.stop_if_cancelled()
         return table.distinct[: table.count]
 
     probed = size // _PROBED_SHARE
-    if len(hash_span(slice(0, probed), Buffers())) >= _MOST_DIFFER * probed:
+    if len(hash_portion(slice(0, probed), Buffers())) >= _MOST_DIFFER * probed:
         keys, blocks = np.empty(size, np.int64), blocks_of(size, LOOK_UP_ROWS)
         team.map(lambda block, buffers: np.copyto(keys[block], read(block, buffers)), blocks)
         return number_by_sorting(keys)
-    spans = blocks_of(size, -(-size // team.size))
-    found = team.map(hash_span, spans)
+    portions = blocks_of(size, -(-size // team.size))
+    found = team.map(hash_portion, portions)
     distinct, ranks = number_by_sorting(np.concatenate(found))
-    ranks_by_span = np.split(ranks, np.cumsum(list(map(len, found))))
+    ranks_by_portion = np.split(ranks, np.cumsum(list(map(len, found))))
 
     def renumber(i: int, _buffers: Buffers) -> None:
-        for block in blocks_of(spans[i].stop, LOOK_UP_ROWS, spans[i].start):
-            codes[block] = ranks_by_span[i].take(codes[block])
+        for block in blocks_of(portions[i].stop, LOOK_UP_ROWS, portions[i].start):
+            codes[block] = ranks_by_portion[i].take(codes[block])
 
-    team.map(renumber, range(len(spans)))
+    team.map(renumber, range(len(portions)))
     return distinct, codes
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.group_areas import areas_by_group, table_of_group
+from fastroc._algorithms.group_variances import deviations_by_group
 from fastroc._algorithms.sorting import Segments
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
@@ -15,7 +16,7 @@ from fastroc._inputs.rows import read_models
 from fastroc._inputs.scores import ScoreType, score_type
 from fastroc._metrics.by_group import Grouped, warn_of_undefined
 from fastroc._summaries.sweep import Sweep
-from fastroc._types import Indices, Keys, Payload
+from fastroc._types import Floats, Indices, Keys, Payload
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -53,9 +54,15 @@ class GroupedSweep(Grouped):
     @property
     def sweeps(self) -> Sequence[Sweep]:
         """Each group's `Sweep`, in the order of `keys`. It is made anew whenever it is taken."""
-        sorted_rows = Segments(self._row_keys, self._signed_weights, self._starts)
         scores = score_type(self._score_dtype, self._direction)
-        return _Sweeps(sorted_rows, scores, range(len(self.keys)))
+        return _Sweeps(self._sorted_rows(), scores, range(len(self.keys)))
+
+    def _deviations(self) -> Floats:
+        """Return what DeLong's variance needs of each unweighted group."""
+        return deviations_by_group(self._sorted_rows(), self.auc)
+
+    def _sorted_rows(self) -> Segments:
+        return Segments(self._row_keys, self._signed_weights, self._starts)
 
 
 class _Sweeps(Sequence[Sweep]):

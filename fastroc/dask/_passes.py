@@ -13,13 +13,11 @@ from typing import Any, NamedTuple
 from dask.delayed import delayed
 
 from fastroc._algorithms.running_tally import Entries
+from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
 from fastroc._inputs.rows import read_rows
 from fastroc._metrics.two_passes import Census, FirstPass, Gathered, SecondPass
 from fastroc._summaries.sweep import Sweep
 from fastroc.dask._shards import Shards, tree
-
-_LEAST_SAFE_WEIGHT = 1e-280
-"""Below this total, the products that weigh pairs may have lost digits to underflow."""
 
 _read_rows = functools.partial(read_rows, sample_weight=None)
 
@@ -54,7 +52,7 @@ class HeldClass:
             _count_pairs, functools.partial(tree, _join_pairs), index=self._index()
         )
         self.census.require_same(census)
-        if first + last < _LEAST_SAFE_WEIGHT:
+        if first + last < LEAST_SAFE_WEIGHT:
             return self.sweep().auc()
         return float((first if self._label else last) / (first + last))
 

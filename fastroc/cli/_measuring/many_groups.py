@@ -6,8 +6,6 @@ import numpy as np
 
 import fastroc
 from fastroc import GroupedSweep
-from fastroc._algorithms.group_variances import deviations_by_group
-from fastroc._algorithms.sorting import Segments
 from fastroc._errors import silenced
 from fastroc._summaries.interval import delong_variance, normal_interval
 from fastroc._types import Array
@@ -93,9 +91,7 @@ def _areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figure
 
 def _intervals(grouped: GroupedSweep) -> list[tuple[list[float] | None, list[str]]]:
     """Return the interval of each group's AUC, if it has one, and the cautions about it."""
-    sorted_rows = Segments(grouped._row_keys, grouped._signed_weights, grouped._starts)
-    squares = deviations_by_group(sorted_rows, grouped.auc)
-    columns = grouped.positives, grouped.negatives, grouped.auc, squares
+    columns = grouped.positives, grouped.negatives, grouped.auc, grouped._deviations()
     cautions: dict[object, list[str]] = {}
     intervals: list[tuple[list[float] | None, list[str]]] = []
     for i, (positives, negatives, auc, own) in enumerate(
