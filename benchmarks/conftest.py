@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import fastroc
-from benchmarks.table import Row, render
+from benchmarks.table import TOPICS, Row, render
 from fastroc._runtime.threads import thread_count
 
 _ROWS = pytest.StashKey[list]()
@@ -37,8 +37,10 @@ def _same_threads_throughout():
 
 
 @pytest.fixture
-def report(pytestconfig):
-    return lambda *fields, **named: pytestconfig.stash[_ROWS].append(Row(*fields, **named))
+def report(request):
+    module, rows = request.path.stem, request.config.stash[_ROWS]
+    assert module in TOPICS, "give this file a heading in the table"
+    return lambda *fields, **named: rows.append(Row(module, *fields, **named))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,7 +74,7 @@ def pytest_terminal_summary(terminalreporter, config):
     rows = config.stash[_ROWS]
     title = "a smoke run: these figures mean nothing" if config.option.smoke else "figures"
     terminalreporter.section(title)
-    terminalreporter.write_line(render(rows))
+    terminalreporter.write_line(render(rows, targets=True))
     if config.option.figures:
         config.option.figures.parent.mkdir(parents=True, exist_ok=True)
         config.option.figures.write_text(json.dumps(rows))

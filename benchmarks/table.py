@@ -1,12 +1,23 @@
-"""The table of figures. As a script, it prints the median of several runs' JSON files."""
+"""The table of figures. As a script, it prints the manual's: the median of some runs' files."""
 
 import json
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+TOPICS = {
+    "test_numpy": "Against plain NumPy",
+    "test_peers": "Against other libraries",
+    "test_events": "Events and groups",
+    "test_columns": "Real columns, 5 million rows",
+    "test_costs": "Memory and start-up",
+    "test_command": "The command, as a whole process",
+    "test_out_of_memory": "More rows than memory",
+}
+
 
 class Row(NamedTuple):
+    module: str
     work: str
     ours: str
     peer: str
@@ -16,39 +27,48 @@ class Row(NamedTuple):
     target: float | None = None
     lower_is_better: bool = False
 
+    def described(self):
+        number = f"{self.figure:.3g}" if self.figure < 999 else f"{self.figure:,.0f}"
+        ratio = "x the time" if self.lower_is_better else "x as fast"
+        unit = ratio if self.unit == "x" else self.unit
+        return number + ("\N{MULTIPLICATION SIGN}" + unit[1:] if unit.startswith("x") else unit)
+
     def verdict(self):
         sign = -1 if self.lower_is_better else 1
-        if self.target is not None and sign * self.figure >= sign * self.target:
-            return "target met"
-        if self.floor is not None:
-            return "floor met" if sign * self.figure >= sign * self.floor else "FLOOR MISSED"
-        return "" if self.target is None else "target missed"
+        if self.floor is not None and sign * self.figure < sign * self.floor:
+            return f"FLOOR of {self.floor:g} MISSED"
+        if self.target is None:
+            return ""
+        return f"{self.target:g} {'met' if sign * self.figure >= sign * self.target else 'missed'}"
 
 
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3)):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} us"
+    return f"{seconds * 1e6:.3g} \N{MICRO SIGN}s"
 
 
 def speed_up(work, seconds, peer, peer_seconds, floor=None, target=None):
-    """Return the fields of a row that says how many times faster than a peer we are."""
-    described = f"{peer} {duration(peer_seconds)}"
-    return work, duration(seconds), described, peer_seconds / seconds, "x", floor, target
+    """Return the fields of a row that says how many times as fast as a peer we are."""
+    against = f"{peer} {duration(peer_seconds)}"
+    return work, duration(seconds), against, peer_seconds / seconds, "x", floor, target
 
 
-def render(rows):
-    lines = [["Work", "fastroc", "Against", "Figure", "Floor", "Target", "Verdict"]]
-    for row in rows:
-        bound = "at most " if row.lower_is_better else ""
-        limits = ["" if limit is None else f"{bound}{limit:g}" for limit in (row.floor, row.target)]
-        figure = (
-            f"{row.figure:.3g}{row.unit}" if row.figure < 1000 else f"{row.figure:.0f}{row.unit}"
-        )
-        lines.append([row.work, row.ours, row.peer, figure, *limits, row.verdict()])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
+def cost(work, seconds, peer, peer_seconds, floor=None, target=None):
+    """Return the fields of a row that says how many times as long as a peer we take."""
+    against = f"{peer} {duration(peer_seconds)}"
+    return work, duration(seconds), against, seconds / peer_seconds, "x", floor, target, True
+
+
+def render(rows, *, targets):
+    """Return a Markdown table. With `targets` it has their verdicts, and is padded to be read."""
+    lines = [["Work", "fastroc", "Against", "Figure", "Target"], ["---"] * 5]
+    for module, topic in TOPICS.items():
+        if own := [row for row in rows if row.module == module]:
+            lines.append([f"**{topic}**", "", "", "", ""])
+            lines += [[row.work, row.ours, row.peer, row.described(), row.verdict()] for row in own]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)] if targets else [0] * 4
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
@@ -56,10 +76,10 @@ def median_rows(paths):
     """Return, for each work, the row of the run whose figure is the median."""
     runs = {}
     for path in paths:
-        for fields in json.loads(Path(path).read_text()):
-            runs.setdefault(fields[0], []).append(Row(*fields))
+        for row in map(Row._make, json.loads(Path(path).read_text())):
+            runs.setdefault(row.work, []).append(row)
     return [sorted(rows, key=lambda row: row.figure)[len(rows) // 2] for rows in runs.values()]
 
 
 if __name__ == "__main__":
-    print(render(median_rows(sys.argv[1:])))
+    print(render(median_rows(sys.argv[1:]), targets=False))

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import fastroc
-from benchmarks.table import duration, speed_up
+from benchmarks.table import cost, speed_up
 from tests.distributions import standard
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
@@ -42,8 +42,7 @@ def slowdown(race, report):
 
     def run(work, ours, against, plain, target=None):
         (own, other), answers = race(ours, plain, rounds=1, repeats=5)
-        described = f"{against} {duration(other)}"
-        report(work, duration(own), described, own / other, "x", None, target, True)
+        report(*cost(work, own, against, other, target=target))
         return answers
 
     return run
@@ -61,7 +60,7 @@ def test_text_labels(name, rows, slowdown):
     labels = LABELS[name](pl.Series(["normal", "anomaly"])[y.astype(np.uint32)])
     equal = pc.equal if isinstance(labels, pa.Array) else type(labels).__eq__
     ours, plain = slowdown(
-        f"labels: {name}",
+        f"roc_auc, labels as {name}",
         lambda: fastroc.roc_auc(labels, s, pos_label="anomaly"),
         "compared first",
         lambda: fastroc.roc_auc(equal(labels, "anomaly"), s),
@@ -75,7 +74,7 @@ def test_keys_against_integers(name, rows, slowdown):
     codes, text = hosts(len(rows[0]), 10_000)
     keys = codes.astype("M8[D]").astype("M8[us]") if name == "dates" else CODED_KEYS[name](text)
     ours, plain = slowdown(
-        f"10,000 keys: {name}",
+        f"auc_by_group, 10,000 keys as {name}",
         lambda: fastroc.auc_by_group(*rows, keys),
         "integers",
         lambda: fastroc.auc_by_group(*rows, codes),
@@ -98,7 +97,9 @@ def test_text_keys(count, target, rows, sized, race, report):
         repeats=5,
     )
     np.testing.assert_allclose(ours.auc, theirs.sort("host")["auc"], atol=1e-12)
-    report(*speed_up(f"{count:,} text keys", times[0], "Polars", times[1], None, target))
+    report(
+        *speed_up(f"auc_by_group, {count:,} text keys", times[0], "Polars", times[1], None, target)
+    )
 
 
 def test_floats_as_objects(sized, race, report):
@@ -108,7 +109,11 @@ def test_floats_as_objects(sized, race, report):
         lambda: fastroc.roc_auc(y, s), lambda: roc_auc_score(y, s), rounds=1, repeats=5
     )
     assert ours == pytest.approx(theirs, abs=1e-12)
-    report(*speed_up("floats as objects", times[0], "scikit-learn", times[1], None, 2))
+    report(
+        *speed_up(
+            "roc_auc, 1,000,000 floats as objects", times[0], "scikit-learn", times[1], None, 2
+        )
+    )
 
 
 def test_weights_with_many_zeros(rows, slowdown):
@@ -116,7 +121,7 @@ def test_weights_with_many_zeros(rows, slowdown):
     counted = weights > 0.5
     halved = weights * counted
     ours, _ = slowdown(
-        "weights, half of them zero",
+        "roc_auc, half of the weights zero",
         lambda: fastroc.roc_auc(*rows, sample_weight=halved),
         "none zero",
         lambda: fastroc.roc_auc(*rows, sample_weight=weights),
@@ -130,7 +135,7 @@ def test_many_short_columns(name, sized, slowdown):
     y, scores = rng.random(1000) < 0.1, rng.random((sized(10_000), 1000)).T
     table, weights = (pd.DataFrame(scores), None) if name == "pandas" else (scores, np.ones(1000))
     ours, plain = slowdown(
-        f"10,000 columns of 1,000 rows: {name}",
+        f"auc_by_column, 10,000 columns of 1,000 rows, {name}",
         lambda: fastroc.auc_by_column(y, table, sample_weight=weights),
         "plain",
         lambda: fastroc.auc_by_column(y, scores),

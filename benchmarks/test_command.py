@@ -10,7 +10,7 @@ from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.processes import python
-from benchmarks.table import duration, speed_up
+from benchmarks.table import cost, speed_up
 from tests.distributions import standard
 
 REPORT = """
@@ -45,7 +45,7 @@ def test_report(sized, tmp_path, race, report):
     )
     expected = pytest.approx(list(map(float, theirs.split())), abs=1e-6)
     assert [ours["auc"], ours["average_precision"]] == expected
-    report(*speed_up("fastroc report on Parquet", times[0], "Polars, rapidstats", times[1], 1.2, 2))
+    report(*speed_up("report on Parquet", times[0], "Polars, rapidstats", times[1], 1.2, 2))
 
 
 def log_rows(rows):
@@ -59,11 +59,6 @@ def megabytes(size):
     return f"{size / 1e6:.0f} MB"
 
 
-def slow_down(work, times, other, limit=2):
-    against = f"{other} {duration(times[1])}"
-    return work, duration(times[0]), against, times[0] / times[1], "x", limit, None, True
-
-
 @pytest.mark.parametrize("gap", [" ", "   "], ids=["one space", "runs of spaces"])
 def test_spaces_cost_little_more_than_commas(gap, request, sized, tmp_path, race, report):
     commas, spaces = tmp_path / "rows.csv", tmp_path / "rows.txt"
@@ -73,7 +68,8 @@ def test_spaces_cost_little_more_than_commas(gap, request, sized, tmp_path, race
         lambda: run_report(spaces), lambda: run_report(commas), rounds=1, repeats=2
     )
     assert ours == theirs
-    report(*slow_down(f"report on text with {request.node.callspec.id}", times, "commas"))
+    work = f"report, 2 million rows of text with {request.node.callspec.id}"
+    report(*cost(work, times[0], "commas", times[1], target=2))
 
 
 def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
@@ -90,7 +86,7 @@ def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
     assert len(groups) == rows["host"].n_unique()
     own = rows.filter(host=groups[-1]["group"]["host"])
     assert groups[-1]["auc"] == pytest.approx(roc_auc_score(own["y"], own["s"]))
-    report(*slow_down("report by 20,000 groups", times, "none"))
+    report(*cost("report, 2 million rows by 20,000 groups", times[0], "none", times[1], target=2))
 
 
 def test_large_files_take_little_memory(sized, tmp_path, race, report):
@@ -105,13 +101,13 @@ def test_large_files_take_little_memory(sized, tmp_path, race, report):
         assert result["positives"] + result["negatives"] == 10 * rows
     assert sketched["auc_bounds"][0] <= exact["auc"] <= sketched["auc_bounds"][1]
 
-    work = "exact report on 100 million rows, 1% positives"
-    report(*slow_down(work, times, "--sketch", limit=1.5))
+    work = "report, 100 million rows, 1% positive"
+    report(*cost(work, times[0], "--sketch", times[1], target=1.5))
     peaks = megabytes(exact_peak), f"--sketch {megabytes(sketch_peak)}"
     report(f"{work}, peak", *peaks, exact_peak / 1e9, " GB", 0.6, None, True)
     peaks = megabytes(sketch_peak), f"10 million {megabytes(tenth_peak)}"
     work = "report --sketch, peak at 100 million rows"
-    report(work, *peaks, sketch_peak / tenth_peak, "x", 1.25, None, True)
+    report(work, *peaks, sketch_peak / tenth_peak, "x the memory", 1.25, None, True)
 
 
 def test_options_that_need_every_row_hold_little_of_it(sized, tmp_path, report):
@@ -126,5 +122,5 @@ def test_options_that_need_every_row_hold_little_of_it(sized, tmp_path, report):
         (_, low), (result, high) = (run_report(tmp_path / f"{n}.parquet", *option) for n in sizes)
         assert result["positives"] == np.count_nonzero(labels)
         per_row = (high - low) / (sizes[1] - sizes[0])
-        work = f"report {option[0]}, memory for each further row"
-        report(work, f"{per_row:.0f} bytes", "", per_row, " bytes", 45, None, True)
+        work = f"report {option[0]}, 1% positive, memory"
+        report(work, "", "", per_row, " bytes a row", 45, None, True)

@@ -11,7 +11,7 @@ import fastroc
 import fastroc.plot
 from benchmarks import chart
 from benchmarks.processes import python
-from benchmarks.table import duration, speed_up
+from benchmarks.table import cost, duration, speed_up
 from tests.distributions import standard
 
 MEMORY = """
@@ -53,7 +53,7 @@ def test_memory(name, call, label_type, share, floor, target, sized, tmp_path, r
         f"{extra / 1e6:.1f} MB",
         "",
         extra / len(y),
-        " B a row",
+        " bytes a row",
         floor,
         target,
         True,
@@ -69,11 +69,11 @@ def test_scale(sized, race, report):
     assert low <= auc <= high
     against = f"10 million {duration(times[1])}"
     report(
-        "time per row, 100 million rows, 1% positive",
+        "roc_auc, 100 million rows, 1% positive",
         duration(times[0]),
         against,
         times[0] / times[1] / 10,
-        "x",
+        "x the time a row",
         1.6,
         1.5,
         True,
@@ -105,8 +105,7 @@ def test_start_up(cache, floor, target, sized, process, race, report, tmp_path):
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-12)
     work = f"new process to first AUC, {cache} cache, 1,000,000 rows"
-    against = f"scikit-learn {duration(times[1])}"
-    report(work, duration(times[0]), against, times[0] / times[1], "x", floor, target, True)
+    report(*cost(work, times[0], "scikit-learn", times[1], floor, target))
 
 
 @pytest.mark.parametrize("size", [3_000_000, 30_000_000, 50_000_000])

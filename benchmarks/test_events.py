@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastroc
-from benchmarks.table import duration, speed_up
+from benchmarks.table import cost, speed_up
 from tests.distributions import sigmoid, standard
 
 WINDOW = 100
@@ -21,7 +21,10 @@ def incidents(size):
     return labels, sigmoid(rng.standard_normal(size) + 1.5 * labels - 2)
 
 
-LOGS = {"events of 10 rows": incidents, "events of 1 row": lambda size: standard(size, 0.01)}
+LOGS = {
+    "10,000 events of 10 rows": incidents,
+    "100,000 events of 1 row": lambda size: standard(size, 0.01),
+}
 
 
 def numpy_events(y, s, block):
@@ -72,12 +75,6 @@ def numpy_vus(y, s, window):
     return np.mean(areas, axis=0).tolist()
 
 
-def cost(work, seconds, peer, peer_seconds, target):
-    """Return the fields of a row that says how many times as long as a peer we take."""
-    against = f"{peer} {duration(peer_seconds)}"
-    return work, duration(seconds), against, seconds / peer_seconds, "x", None, target, True
-
-
 @pytest.mark.parametrize("log", LOGS)
 def test_events(log, sized, race, report):
     y, s = LOGS[log](sized(10_000_000))
@@ -90,7 +87,7 @@ def test_events(log, sized, race, report):
     for counts, scores in zip((table.tp, table.fp), expected, strict=True):
         assert np.array_equal(np.repeat(table.thresholds, np.diff(counts, prepend=0))[::-1], scores)
     report(*speed_up(f"events, {log}", times[0], "NumPy", times[1]))
-    report(*cost(f"time of events, {log}", times[0], "roc_auc", times[2], 1))
+    report(*cost(f"events, {log}, against roc_auc", times[0], "roc_auc", times[2], target=1))
 
 
 @pytest.mark.parametrize("log", LOGS)
@@ -100,7 +97,7 @@ def test_vus_of_many_rows(log, sized, race, report):
         lambda: fastroc.vus(y, s, window=WINDOW), lambda: fastroc.sweep(y, s), rounds=2, repeats=5
     )
     assert [volume.roc, volume.pr] == pytest.approx(numpy_vus(y, s, WINDOW), abs=1e-9)
-    report(*cost(f"time of vus, {log}", times[0], "sweep", times[1], 2))
+    report(*cost(f"vus, {log}", times[0], "sweep", times[1], target=2))
 
 
 def test_vus_against_numpy(sized, race, report):
@@ -121,7 +118,9 @@ def test_vus_against_tsb_ad(sized, race, report):
     peer_seconds = time.perf_counter() - start
     (seconds,), (volume,) = race(lambda: fastroc.vus(y, s, window=WINDOW))
     assert [volume.roc, volume.pr] == pytest.approx([roc, pr], abs=1e-9)
-    report(*speed_up("vus, against TSB-AD", seconds, "TSB-AD", peer_seconds, None, 2000))
+    report(
+        *speed_up("vus, 100,000 rows, against TSB-AD", seconds, "TSB-AD", peer_seconds, None, 2000)
+    )
 
 
 def test_sweep_by_group(sized, race, report):
@@ -138,4 +137,4 @@ def test_sweep_by_group(sized, race, report):
         hits = np.flatnonzero(y[groups == group][np.argsort(-s[groups == group])]) + 1
         expected = np.mean(np.arange(1, len(hits) + 1) / hits)
         assert both.average_precision[group] == pytest.approx(expected)
-    report(*cost("time of sweep_by_group, 10,000 groups", times[0], "auc_by_group", times[1], 2))
+    report(*cost("sweep_by_group, 10,000 groups", times[0], "auc_by_group", times[1], target=2))

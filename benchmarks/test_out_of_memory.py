@@ -11,7 +11,7 @@ import pytest
 
 import fastroc
 from benchmarks.processes import peak_bytes, python
-from benchmarks.table import duration
+from benchmarks.table import cost, duration
 from tests.distributions import standard
 
 BATCHES, FILES = 500, 50
@@ -42,7 +42,7 @@ def test_exact_auc_of_a_billion_rows(sized, report):
     positives, negatives = len(ranks), BATCHES * size - len(ranks)
     pairs = int(ranks.sum()) - positives * (positives - 1) // 2  # Mann and Whitney's U.
     assert auc == float(Fraction(pairs, positives * negatives))
-    work = "sweep_batches of a billion generated rows, 0.1% positives, peak"
+    work = "sweep_batches of a billion generated rows, 0.1% positive, peak"
     report(work, duration(seconds), "", peak / 1e9, " GB", target=0.5, lower_is_better=True)
 
 
@@ -89,8 +89,7 @@ def test_dasks_exact_auc_against_one_pass(parquet, client, race, report):
     low, high = sketch.auc_bounds()
     assert low <= auc <= high
     assert counts.tp + counts.fn == sketch.positives
-    work, limits = "dask.roc_auc, 100 million rows of Parquet", {"lower_is_better": True}
-    against = f"dask.confusion {duration(one_pass)}"
-    report(work, duration(ours), against, ours / one_pass, target=4, **limits)
+    work = "dask.roc_auc, 100 million rows of Parquet, 1% positive"
+    report(*cost(work, ours, "dask.confusion", one_pass, target=4))
     peak = max(client.run(peak_bytes).values())
-    report(f"{work}, a worker's peak", "", "", peak / 1e9, " GB", floor=1.2, **limits)
+    report(f"{work}, a worker's peak", "", "", peak / 1e9, " GB", floor=1.2, lower_is_better=True)
