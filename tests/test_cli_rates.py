@@ -47,6 +47,15 @@ def test_a_named_threshold_is_one_scores_own(named, frame, command):
     assert (found.json["results"][1], found.err) == (low, "")
 
 
+@pytest.mark.parametrize("names", ["low LOW", "low low:lower", "low LOW low", "low:lower low low"])
+def test_the_last_threshold_of_a_score_wins_however_it_is_named(names, frame, command):
+    *earlier, last = names.split()
+    options = [*(f"--threshold={name}=9" for name in earlier), f"--threshold={last}=-1"]
+    found = command.report_on("data.csv", *options, score="low:lower")
+    assert counts(found.overall["confusion"]) == matrix(frame, frame.low <= -1)
+    assert found.err.count("replaces the earlier 9") == len(earlier)
+
+
 @pytest.mark.parametrize(
     ("option", "first", "last"),
     [

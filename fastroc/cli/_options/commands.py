@@ -289,14 +289,14 @@ def _number(option: str, text: str) -> float:
 
 
 def _thresholds(typed: list[str]) -> dict[str | None, float]:
-    """Return the last threshold for each name, and under None the last that has no name."""
+    """Return the last threshold for each name or for None, in the order that those were typed."""
     last: dict[str | None, str] = {}
     for text in typed:
         name, is_named, value = text.rpartition("=")
         key = name.strip() if is_named else None
         if key in last:
             advice = "" if is_named else " Give each score its own with NAME=T."
-            tell(f"warning: --threshold {text} replaces the earlier {last[key]}.{advice}")
+            tell(f"warning: --threshold {text} replaces the earlier {last.pop(key)}.{advice}")
         last[key] = value
     return {key: _number("--threshold", value) for key, value in last.items()}
 

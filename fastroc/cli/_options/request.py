@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction
+from fastroc.cli._exits import tell
 from fastroc.cli._spelling import folded, typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -144,6 +145,7 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
 def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Score]:
     """Give each score its threshold. A name is a --score as it was typed, or its column."""
     thresholds = dict.fromkeys(scores, request.thresholds.get(None))
+    own: dict[str, float] = {}
     for name, threshold in request.thresholds.items():
         if name is None:
             continue
@@ -154,7 +156,10 @@ def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Sc
                 f"--threshold {name}={threshold} must name one --score: "
                 f"{' or '.join(map(repr, scores))}."
             )
-        thresholds[named[0]] = threshold
+        if named[0] in own:  # Under another spelling.
+            tell(f"warning: --threshold {name}={threshold} replaces the earlier {own[named[0]]}.")
+        own[named[0]] = threshold
+    thresholds |= own
     return {text: score._replace(threshold=thresholds[text]) for text, score in scores.items()}
 
 
