@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import feather
 
 import fastroc
 from tests.commands import CLEAN, parquet_bytes
@@ -205,6 +207,30 @@ def test_days_are_those_of_a_timestamp_columns_zone(zone, unit, hours, command):
     for column in ("t", "day"):
         found = command.report_on("data.parquet", "--cluster", f"{column}:1d")
         assert found.overall["auc_interval"] == interval(hours, times.dt.date)
+
+
+def write_times(hours, times):
+    feather.write_feather(pa.table({"label": hours.label, "score": hours.score, "t": times}), "t")
+
+
+def test_the_zone_z_is_utc(hours, command):
+    write_times(hours, pa.array(hours.t).cast(pa.timestamp("us", "Z")))
+    for cluster, keys in (("t:1d", hours.t.dt.date), ("t", hours.t)):
+        found = command.report_on("t", "--cluster", cluster)
+        assert found.overall["auc_interval"] == interval(hours, keys)
+
+
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [
+        (pa.timestamp("ns", "Mars/Olympus"), "its time zone 'Mars/Olympus' is not in"),
+        (pa.timestamp("ms"), "as timestamp[ms], the time is over 290,000 years"),
+        (pa.timestamp("s"), "as timestamp[s], the time is over 290,000 years"),
+    ],
+)
+def test_typed_times_that_fall_on_no_known_day_are_refused(stated, message, hours, command):
+    write_times(hours, pa.array(hours.t.dt.as_unit("ns")).view(stated))
+    assert f"row 1, column 't': {message}" in command.report_on("t", "--cluster", "t:1d").refusal
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])

@@ -58,6 +58,8 @@ class FileColumn:
             raw = pa.array(_texts(raw), pa.string())
         if pa.types.is_dictionary(raw.type):
             raw = without_views(raw.dictionary).take(raw.indices)
+        if getattr(raw.type, "tz", None) == "Z":  # Java's name for UTC, which Arrow cannot look up.
+            raw = raw.cast(pa.timestamp(raw.type.unit, "UTC"))
         self.raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else without_views(raw)
 
     def error(self, row: Any, complaint: str) -> InputError:

@@ -14,6 +14,7 @@ from fastroc.cli._reading.columns import FileColumn, to_numpy
 
 _TICKS = pa.timestamp("us")
 _TICK = timedelta(microseconds=1)
+_TICKS_IN = {"s": 1_000_000, "ms": 1000}
 _ISO = (
     r"^(?P<local>\d{4}-\d\d-\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:[.,]\d{1,6})?)?)?)?)"
     r"(?P<finer>\d*) ?(?P<zone>Z|UTC|[-+](?:[01]\d|2[0-3])(?::?[0-5]\d)?|)$"
@@ -35,11 +36,11 @@ class Clock:
         """Return the loaded rows' times, in UTC if they have a zone, and which rows are missing."""
         raw = column.raw
         if pa.types.is_timestamp(raw.type) or pa.types.is_date(raw.type):
+            zone = _known_zone(column)
             missing = to_numpy((column.texts() if column.declares_nulls else raw).is_null())
-            zone = getattr(raw.type, "tz", None)
             if not missing.all():
                 self._note(column, "+00:00" if zone == "UTC" else zone, np.argmin(missing))
-            ticks = to_numpy(raw.cast(_TICKS, safe=False).cast(pa.int64()))
+            ticks = _ticks(column, missing)
         else:
             texts = column.texts()
             missing, ticks = to_numpy(texts.is_null()), self._parse(column, texts)
@@ -97,6 +98,34 @@ def refuse_times(column: FileColumn) -> None:
         raise column.error(
             row, "it holds times. Give the width a unit: s, min, h or d, as in COLUMN:1d."
         )
+
+
+def _known_zone(column: FileColumn) -> str | None:
+    """Return the zone of typed times, if they have one. Refuse one whose offsets are unknown."""
+    zone: str | None = getattr(column.raw.type, "tz", None)
+    if zone:
+        try:
+            pc.local_timestamp(pa.nulls(1, column.raw.type))
+        except pa.ArrowInvalid:
+            raise column.error(
+                0,
+                f"its time zone {zone!r} is not in this system's database. "
+                "Install or update tzdata, or save the times in UTC.",
+            ) from None
+    return zone
+
+
+def _ticks(column: FileColumn, missing: Array) -> Array:
+    """Return typed times as microseconds. Refuse those that would overflow, and so wrap around."""
+    raw = column.raw
+    if pa.types.is_timestamp(raw.type) and (ticks := _TICKS_IN.get(raw.type.unit)):
+        given, limit = to_numpy(raw.cast(pa.int64())), np.iinfo(np.int64).max // ticks
+        if (far := ((given > limit) | (given < -limit)) & ~missing).any():
+            raise column.error(
+                np.argmax(far),
+                f"as {raw.type}, the time is over 290,000 years from 1970. Correct the unit.",
+            )
+    return to_numpy(raw.cast(_TICKS, safe=False).cast(pa.int64()))
 
 
 def _cast(local: Any) -> Any:
