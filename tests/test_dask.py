@@ -290,6 +290,8 @@ def lazy(values):
         (lazy([0, 1, 0, 1]), lazy([1, 2, 3]), {}, "4 rows but y_score has 3"),
         (lazy([0, 1]), lazy([[1, 2], [3, 4]]), {}, r"y_score\[:, 1\]"),
         ([0, 1], lazy([1, 2]), {}, "Pass a Dask array"),
+        (None, lazy([1, 2]), {}, "y_true is a NoneType. Pass a Dask array"),
+        (lazy([0, 1]), None, {}, "y_score is a NoneType. Pass a Dask array"),
         (
             da.arange(30, chunks=1) > 0,
             da.arange(30),

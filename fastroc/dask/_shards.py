@@ -36,7 +36,8 @@ class Shards:
     """
 
     def __init__(self, columns: dict[str, Any], options: dict[str, Any]) -> None:
-        columns = {name: column for name, column in columns.items() if column is not None}
+        if columns["sample_weight"] is None:
+            columns = {name: own for name, own in columns.items() if name != "sample_weight"}
         self.options = options
         self._chunks = {name: _chunks(name, column) for name, column in columns.items()}
         self._lengths = [_known_lengths(column) for column in columns.values()]
