@@ -55,7 +55,7 @@ def warm_up() -> None:
 def _for_score_type(common: Array, rare: Array, scores: Array) -> None:
     roc_auc(common[:8], scores[:8])
     roc_auc(rare, scores // 1000)  # Few distinct scores.
-    roc_auc(rare, scores % 100_000)  # Many, but the positives tie.
+    roc_auc(rare, scores % 50_000)  # Many, but the positives tie.
     confusion(common, scores, threshold=1)
     events(rare, scores, block=2)
 

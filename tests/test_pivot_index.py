@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastroc._algorithms.pivot_index import index_pivots
+from fastroc._algorithms.pivot_index import MAX_REPEATS, index_pivots
 from fastroc._inputs.keys import LAST_KEY
 from fastroc._inputs.rows import read_rows
 from fastroc._runtime.buffers import Buffers
@@ -15,9 +15,10 @@ CENTRES = st.integers(*ENDS) | st.sampled_from([*ENDS, 0, 2**62])
 CLUSTERS = st.lists(st.tuples(CENTRES, st.integers(0, 60), st.integers(1, 60)), max_size=6)
 
 
-def check(pivots, row_count=10**9):
+def check(pivots, row_count=10**9, repeats=lambda: 1):
     """Locate the pivots, their neighbours and the extremes, and return the index."""
     pivots = sorted({min(max(pivot, ENDS[0]), ENDS[1]) for pivot in pivots})
+    pivots = [pivot for pivot in pivots for _ in range(repeats())]
     near = [pivot + step for pivot in pivots for step in (-(2**40), -1, 0, 1, 2**20)]
     keys = np.array([min(max(key, ENDS[0]), ENDS[1]) for key in [*near, *ENDS, 0]])
     skipped = np.arange(len(keys)) % 7 == 3
@@ -34,6 +35,13 @@ def check(pivots, row_count=10**9):
 @given(CLUSTERS, st.sampled_from([0, 10**9]), st.randoms(use_true_random=True))
 def test_clusters_of_any_width_give_the_positions_of_a_binary_search(clusters, rows, random):
     check((c + random.getrandbits(bits) for c, bits, n in clusters for _ in range(n)), rows)
+
+
+@settings(max_examples=200)
+@given(CLUSTERS, st.sampled_from([0, 10**9]), st.randoms(use_true_random=True))
+def test_repeated_pivots_count_each_time(clusters, rows, random):
+    pivots = [c + random.getrandbits(bits) for c, bits, n in clusters for _ in range(n)]
+    check(pivots, rows, lambda: random.choice([1, 2, MAX_REPEATS, MAX_REPEATS]))
 
 
 @pytest.mark.parametrize("end", [2**k for k in (20, 40, 62)])

@@ -1,7 +1,7 @@
 """A compact index of sorted pivots, through which other rows stream to find their positions.
 
-A row's position counts the pivots below its key twice and an equal pivot once. So even positions
-are the gaps between pivots, and odd ones are ties.
+A row's position counts the pivots below its key twice and an equal pivot once. So among
+distinct pivots, even positions are the gaps and odd ones are ties.
 
 A node cuts its range of keys into equal spans, and maps each span linearly onto as much room as
 its pivots deserve. That map never falls as the key rises, and spreads the pivots about evenly. Its
@@ -49,6 +49,8 @@ MAX_EVEN_CELLS = 1 << 14
 while the cells stay in the second-level cache."""
 ROWS_PER_EVEN_CELL = 4
 """It also takes so many rows to pay for clearing each cell."""
+MAX_REPEATS = 4
+"""How often one key may be a pivot. Repeats share a cell, and no node could tell them apart."""
 MAX_PIVOTS = 2**30 - 1
 """A head has 31 bits for a position."""
 STRIDE = 128
@@ -70,7 +72,7 @@ _SHARED_CELLS = 2
 
 
 class PivotIndex(NamedTuple):
-    """Distinct pivots in order, followed by `LAST_KEY`, with their nodes and cells."""
+    """Pivots in order, followed by `LAST_KEY`, with their nodes and cells."""
 
     pivots: Keys
     nodes: Indices
@@ -96,7 +98,7 @@ class PivotIndex(NamedTuple):
 
 
 def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
-    """Return the index of distinct keys in order, which are followed by `LAST_KEY`.
+    """Return the index of keys in order, which `seldom_repeat` and are followed by `LAST_KEY`.
 
     `row_count` says about how many rows will be located.
     """
@@ -106,15 +108,24 @@ def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
             f"{len(pivots) - 1:,}. Summarise the rows in shards with sketch, and merge those."
         )
     # Memory that is never touched costs nothing, so there is room for a second level everywhere.
-    room = 2 * len(pivots) + 64
+    room, work = 2 * len(pivots) + 64, np.empty(STRIDE, np.int64)
     while True:
         nodes, cells = (
             np.empty(2 * room, np.int64),
             aligned(_WORDS * (room + 2 * min(room, MAX_EVEN_CELLS)), np.uint32),
         )
-        if build_nodes(pivots, row_count, nodes, cells, cells.view(np.uint16)):
+        if build_nodes(pivots, row_count, nodes, cells, cells.view(np.uint16), work):
             return PivotIndex(pivots, nodes, cells.view(np.uint16))
         room *= 3
+
+
+@kernel
+def seldom_repeat(keys: Keys) -> bool:
+    """Tell whether sorted keys can be indexed as they are, with none over `MAX_REPEATS` times."""
+    ahead, too_often = keys[MAX_REPEATS:], False
+    for i in range(len(ahead)):
+        too_often |= ahead[i] == keys[i]
+    return not too_often
 
 
 @kernel
@@ -124,9 +135,9 @@ def _spread(nodes: Indices, span: Number, key: int, shift: int) -> Number:
 
 
 @kernel
-def _read_cell(cells: Array, mapped: int) -> Number:
+def _read_cell(cells: Array, cell: Number, fingerprint: Number) -> Number:
     """Return the position that a cell gives, made odd if it has an equal fingerprint."""
-    start, fingerprint = np.uint64(mapped >> 32 << 4), np.uint16(mapped >> 16)
+    start = np.uint64(cell) * np.uint64(2 * _WORDS)
     below = first_at_least(cells, start, fingerprint)
     head = load_pair(cells, start + np.uint64(2 * _HEAD))
     return np.uint32(head + below + below + np.uint64(cells[start + below] <= fingerprint))
@@ -149,7 +160,9 @@ def locate_rows(
     `work` needs room for two strides, and `positions` for 64 more than the rows.
     """
     first, last, shift, even = nodes[_FIRST], nodes[_LAST], nodes[_SHIFT] & 63, nodes[_EVEN] & 63
-    keys, mapped = work[:STRIDE], work[STRIDE:]
+    keys, mapped = work[:STRIDE], work[STRIDE : 2 * STRIDE]
+    # Loading a cell and a fingerprint from their own bytes is a tenth quicker than shifting.
+    cell_of_row, fingerprint_of_row = mapped.view(np.uint32)[1::2], mapped.view(np.uint16)[1::4]
     greatest = total = 0
     for start in range(0, len(bits), STRIDE):
         own_bits, labels, found = bits[start : start + STRIDE], positive[start:], positions[start:]
@@ -169,12 +182,13 @@ def locate_rows(
                 if len(pivots) > _CACHED_PIVOTS:
                     prefetch(cells, mapped[i] >> 32 << 4)
         for i in range(size, padded):
-            mapped[i] = 0
+            mapped[np.uint64(i)] = 0
         # Asking for later rows here, a line at a time, hides the wait for them.
         for line in range(0, padded, KEYS_PER_LINE):
             prefetch(own_bits, line + 4 * STRIDE)
             for i in range(KEYS_PER_LINE):
-                found[np.uint64(line + i)] = _read_cell(cells, mapped[np.uint64(line + i)])
+                row = np.uint64(line + i)
+                found[row] = _read_cell(cells, cell_of_row[row], fingerprint_of_row[row])
         _look_again(keys, size, pivots, nodes, cells, found)
         for i in range(size):
             total += found[i]
@@ -194,7 +208,8 @@ def _look_again(
             first, last = nodes[np.uint64(node + _FIRST)], nodes[np.uint64(node + _LAST)]
             shift = nodes[np.uint64(node + _SHIFT)] & 63
             span = node + _SPANS + 2 * (min(max(key >> shift, first), last) - first)
-            found[row] = _read_cell(cells, _spread(nodes, np.uint64(span), key, shift))
+            mapped = _spread(nodes, np.uint64(span), key, shift)
+            found[row] = _read_cell(cells, np.uint32(mapped >> 32), np.uint16(mapped >> 16))
             waiting &= waiting - _ONE
             if not waiting:
                 waiting = pack_flags(found, start, _CROWDED)
@@ -203,11 +218,13 @@ def _look_again(
             row = np.uint64(start + lowest_bit(waiting))
             key, below = keys[row], np.uint64(found[row]) >> _ONE
             waiting &= waiting - _ONE
-            if pivots[below] != key or key == LAST_KEY:
+            if pivots[below] != key or key == LAST_KEY or pivots[below + _ONE] == key:
                 while pivots[below] < key:
                     below += _ONE
-                through = np.int64(below) + (pivots[below] == key)
-                found[row] = np.int64(below) + min(through, len(pivots) - 1)
+                through = below
+                while through < np.uint64(len(pivots) - 1) and pivots[through] == key:
+                    through += _ONE
+                found[row] = below + through
 
 
 @kernel
@@ -217,10 +234,11 @@ def build_nodes(
     nodes: Out[Indices],
     cells: Out[Indices32],
     fingerprints: Out[Array],
+    work: Out[Indices],
 ) -> bool:
     """Write the root, and then a node for each crowded cell. Tell whether there was room.
 
-    `fingerprints` is the memory of `cells`, in 16-bit words.
+    `fingerprints` is the memory of `cells`, in 16-bit words. `work` needs room for a stride.
     """
     zero: Number = np.int64(0)  # A plain 0 is a type of its own, and would compile all twice.
     start = node_end = cell_end = cell = zero
@@ -233,7 +251,7 @@ def build_nodes(
         words, next_cell = _plan_node(own, cell_end, even_cells, node)
         if _WORDS * next_cell > len(cells):
             break
-        _fill_cells(own, start, node, cell_end, next_cell, cells, fingerprints)
+        _fill_cells(own, start, node, cell_end, next_cell, cells, fingerprints, work)
         node_end, cell_end, even_cells = node_end + words, next_cell, zero
         while cell < cell_end and cells[np.uint64(_WORDS * cell + _HEAD)] != _CROWDED:
             cell += 1
@@ -298,19 +316,23 @@ def _fill_cells(
     end_cell: int,
     cells: Out[Indices32],
     fingerprints: Out[Array],
+    mapped: Out[Indices],
 ) -> None:
     """Write a node's cells. A crowded one gets the range of its pivots, until it has a node."""
     own, shift = cells[_WORDS * first_cell : _WORDS * end_cell], node[_SHIFT] & 63
     for word in range(len(own)):
         own[word] = 0 if word & _HEAD == _HEAD else _EMPTY << 16 | _EMPTY
     previous, lane, origin = -1, 0, _SPANS - 2 * node[_FIRST]
-    for i in range(len(pivots)):
-        mapped = _spread(node, np.uint64(origin + 2 * (pivots[i] >> shift)), pivots[i], shift)
-        cell = mapped >> 32
-        lane = (lane + 1) & -int(cell == previous)
-        previous = cell
-        fingerprints[np.uint64(2 * _WORDS * cell + min(lane, ROOM - 1))] = mapped >> 16
-        cells[np.uint64(_WORDS * cell + _HEAD)] = lane + 1
+    for start in range(0, len(pivots), STRIDE):
+        keys = pivots[start : start + STRIDE]
+        for i in range(len(keys)):  # Apart, or each load would wait for the last store's address.
+            mapped[i] = _spread(node, np.uint64(origin + 2 * (keys[i] >> shift)), keys[i], shift)
+        for i in range(len(keys)):
+            cell = mapped[i] >> 32
+            lane = (lane + 1) & -int(cell == previous)
+            previous = cell
+            fingerprints[np.uint64(2 * _WORDS * cell + min(lane, ROOM - 1))] = mapped[i] >> 16
+            cells[np.uint64(_WORDS * cell + _HEAD)] = lane + 1
     for start in range(0, len(own), _WORDS):
         held = own[np.uint64(start + _HEAD)]
         own[np.uint64(start + _HEAD)] = 2 * before

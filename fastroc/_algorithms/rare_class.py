@@ -23,6 +23,7 @@ from fastroc._algorithms.pivot_index import (
     build_nodes,
     index_pivots,
     locate_rows,
+    seldom_repeat,
 )
 from fastroc._algorithms.sorting import PADDING, sort_keys
 from fastroc._algorithms.sums import PLAIN_TERMS, add, cumulative
@@ -67,6 +68,13 @@ class RareClass(NamedTuple):
     ) -> "RareClass":
         """Index keys in any order, whose memory this takes over. `PADDING` follows them."""
         sort_all(keys[:-PADDING], weights)
+        return cls.from_sorted(label, keys, weights, row_count)
+
+    @classmethod
+    def from_sorted(
+        cls, label: bool, keys: Keys, weights: Floats | None, row_count: int
+    ) -> "RareClass":
+        """Do the same for keys that are in order."""
         before = np.empty(len(keys), np.int64)
         count = drop_repeats(keys, before)
         before = before[: count + 1]
@@ -80,16 +88,11 @@ class RareClass(NamedTuple):
 
     def count_pairs(self, rows: Rows) -> int:
         """Return twice the pairs in which the pivot comes first, a tie being half a pair."""
-        twice_ahead = None
-        if not self.all_distinct:
-            twice_ahead = np.empty(self.pivots.position_count, np.uint32)
-            _count_twice_ahead(self.before, twice_ahead)
-
-        def count(block: slice, buffers: Buffers) -> int:
-            positions, total = self.pivots.locate(rows, block, self.label, buffers)
-            return total if twice_ahead is None else int(_sum_at(twice_ahead, positions))
-
-        return sum(Team(rows.size, Pace.LOCATING_ROWS).map(count, stream_blocks(rows.size)))
+        if self.all_distinct:
+            return _sum_positions(self.pivots, rows, self.label, None)
+        twice_ahead = np.empty(self.pivots.position_count, np.uint32)
+        _count_twice_ahead(self.before, twice_ahead)
+        return _sum_positions(self.pivots, rows, self.label, twice_ahead)
 
     def weigh_pairs(self, rows: Rows, weights: Floats) -> tuple[float, float]:
         """Return the weight of the pairs in which the pivot comes first, and where it is last."""
@@ -147,7 +150,22 @@ def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
         )
         if pairs >= 0:
             return pairs
-    return RareClass.of(rows, label, count).count_pairs(rows)
+    keys, _ = gather_class(rows, label, count)
+    sort_all(keys[:count], None)
+    # The odd tie, as among float32 scores, can stay in the index. That saves a look-up a row.
+    if seldom_repeat(keys[:count]):
+        return _sum_positions(index_pivots(keys[: count + 1], size), rows, label, None)
+    return RareClass.from_sorted(label, keys, None, size).count_pairs(rows)
+
+
+def _sum_positions(index: PivotIndex, rows: Rows, skipped: bool, values: Indices32 | None) -> int:
+    """Return the sum of the other class's positions, or of the `values` at those."""
+
+    def add_up(block: slice, buffers: Buffers) -> int:
+        positions, total = index.locate(rows, block, skipped, buffers)
+        return total if values is None else int(_sum_at(values, positions))
+
+    return sum(Team(rows.size, Pace.LOCATING_ROWS).map(add_up, stream_blocks(rows.size)))
 
 
 def total_tally(tallies: Sequence[Counts]) -> Counts:
@@ -203,7 +221,7 @@ def _count_pairs_at_once(
     halves: Out[Indices32],
     quarters: Out[Array],
 ) -> Number:
-    """Do all of `RareClass.of` and `count_pairs`, in three views of one memory.
+    """Do all the steps of `count_pairs_by_index`, in three views of one memory.
 
     Return -1 for anything unusual, which the separate steps then deal with.
     """
@@ -217,16 +235,17 @@ def _count_pairs_at_once(
     if not take_class(bits, coding, positive, label, positions, keys[:count]):
         return -1
     sort_keys(keys[:count], None, before, None, cells, halves[2 * nodes_at :])
-    distinct = drop_repeats(keys, before)
-    pivots, fingerprints = keys[: distinct + 1], quarters[4 * cells_at :]
-    if not build_nodes(pivots, len(bits), nodes, cells, fingerprints):
+    keys[count] = LAST_KEY
+    kept = count if seldom_repeat(keys[:count]) else drop_repeats(keys, before)
+    pivots, fingerprints = keys[: kept + 1], quarters[4 * cells_at :]
+    if not build_nodes(pivots, len(bits), nodes, cells, fingerprints, words):
         return -1
     total = locate_rows(
         bits, coding, positive, label, pivots, nodes, fingerprints, words, positions
     )
-    if total < 0 or distinct == count:
+    if total < 0 or kept == count:
         return total
-    _count_twice_ahead(before[: distinct + 1], cells)
+    _count_twice_ahead(before[: kept + 1], cells)
     return _sum_at(cells, positions[: len(bits)])
 
 
