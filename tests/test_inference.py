@@ -8,6 +8,8 @@ from scipy import stats
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
+from fastroc._algorithms.placements import sum_values
+from fastroc._algorithms.rare_class import RARE_BLOCK_ROWS
 from fastroc._algorithms.resampling import count_drawn_rows
 from tests import oracles
 from tests.distributions import standard
@@ -205,3 +207,11 @@ def test_a_bootstrap_counts_its_undefined_resamples():
 def test_bad_requests_are_explained(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_squares_of_the_largest_placements_add_up_exactly():
+    values = np.resize([2**33 - 4, 4 - 2**33, 2**17 - 1, -1, 5], RARE_BLOCK_ROWS)
+    labels, no_clusters = np.zeros(len(values), np.uint8), np.zeros((0, 2), np.int64)
+    _, total, lows, mixed, highs = sum_values(values, labels, True, None, no_clusters)
+    assert total == sum(values.tolist())
+    assert lows + (mixed << 17) + (highs << 34) == sum(value**2 for value in values.tolist())

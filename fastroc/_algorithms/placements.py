@@ -20,12 +20,13 @@ from fastroc._inputs.groups import Groups
 from fastroc._inputs.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import wide_product
 from fastroc._runtime.threads import Pace, Team
-from fastroc._types import Counts, Floats, Indices32, Mask, Number, Out
+from fastroc._types import Counts, Floats, Indices32, Mask, Out
 
 ROWS_PER_CLUSTER = 16
 """A thread needs so many rows for each cluster to be worth its own sums."""
+_LOW_BITS = 17
+"""A value has up to 33 bits. Cut here, its square's terms add up over a block within 64."""
 
 
 class Placements(NamedTuple):
@@ -132,8 +133,9 @@ def _stream(
                     tally_positions(positions, positive, skipped, None, tallies[number])
                 write_ahead(positions, ahead[number], number > 0, values)
             own_codes = None if codes is None else codes[block]
-            count, total, high, low = sum_values(values, positive, skipped, own_codes, by_cluster)
-            sums += np.array([count, total, (high << 64) + low], object)
+            count, total, *terms = sum_values(values, positive, skipped, own_codes, by_cluster)
+            squares = sum(term << power * _LOW_BITS for power, term in enumerate(terms))
+            sums += np.array([count, total, squares], object)
             team.stop_if_cancelled()
         return [sums, by_cluster, *tallies]
 
@@ -163,23 +165,21 @@ def write_ahead(
 @kernel
 def sum_values(
     values: Counts, positive: Mask, skipped: bool, codes: Indices32 | None, by_cluster: Out[Counts]
-) -> tuple[int, int, Number, Number]:
-    """Return one class's rows, the sum of their values, and that of the squares in two halves."""
-    rows = total = added_rows = added_total = 0
-    high = low = np.uint64(0)
+) -> tuple[int, int, int, int, int]:
+    """Return one class's rows, the sum of their values, and that of the squares in three terms."""
+    rows = total = added_rows = added_total = lows = mixed = highs = 0
     for i in range(len(values)):
         counted = int((positive[i] != 0) != skipped)
         value = values[i] & -counted
         rows, total = rows + counted, total + value
-        square_high, square_low = wide_product(abs(value), abs(value))
-        low += square_low
-        high += square_high + np.uint64(low < square_low)
+        high, low = value >> _LOW_BITS, value & ((1 << _LOW_BITS) - 1)
+        lows, mixed, highs = lows + low * low, mixed + 2 * high * low, highs + high * high
         # Neighbours usually share a cluster, which is then written to only once.
         if codes is not None and (i + 1 == len(values) or codes[i + 1] != codes[i]):
             by_cluster[codes[i], 0] += rows - added_rows
             by_cluster[codes[i], 1] += total - added_total
             added_rows, added_total = rows, total
-    return rows, total, high, low
+    return rows, total, lows, mixed, highs
 
 
 def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
