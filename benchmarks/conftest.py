@@ -3,7 +3,6 @@
 import itertools
 import json
 import time
-from pathlib import Path
 
 import pytest
 
@@ -12,11 +11,6 @@ from benchmarks.table import TOPICS, Row, render
 from fastroc._runtime.threads import thread_count
 
 _ROWS = pytest.StashKey[list]()
-
-
-def pytest_addoption(parser):
-    parser.addoption("--smoke", action="store_true", help="run once at a fiftieth of the size")
-    parser.addoption("--figures", type=Path, help="also write the table's rows to this JSON file")
 
 
 def pytest_configure(config):
