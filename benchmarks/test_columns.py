@@ -41,7 +41,7 @@ def slowdown(race, report):
     """Return a function that reports our time as a multiple of a plainer call's."""
 
     def run(work, ours, against, plain, target=None):
-        (own, other), answers = race(ours, plain, rounds=1, repeats=5)
+        (own, other), answers = race(ours, plain, rounds=3, repeats=2)
         report(*cost(work, own, against, other, target=target))
         return answers
 
@@ -93,8 +93,7 @@ def test_text_keys(count, target, rows, sized, race, report):
     times, (ours, theirs) = race(
         lambda: fastroc.auc_by_group(frame["y"], frame["s"], frame["host"]),
         lambda: frame.group_by("host").agg(auc),
-        rounds=1,
-        repeats=5,
+        rounds=3,
     )
     np.testing.assert_allclose(ours.auc, theirs.sort("host")["auc"], atol=1e-12)
     report(

@@ -101,14 +101,14 @@ def test_start_up(cache, floor, target, sized, process, race, report, tmp_path):
     times, answers = race(
         ours if cache == "warm" else lambda: ours(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=tmp_path)),
         process("sklearn.metrics import roc_auc_score", rows),
-        rounds=5 if cache == "warm" else 2,
+        rounds=4 if cache == "warm" else 2,
     )
     assert answers[0] == pytest.approx(answers[1], abs=1e-12)
     work = f"new process to first AUC, {cache} cache, 1,000,000 rows"
     report(*cost(work, times[0], "scikit-learn", times[1], floor, target))
 
 
-@pytest.mark.parametrize("size", [3_000_000, 30_000_000, 50_000_000])
+@pytest.mark.parametrize("size", [3_000_000, 20_000_000, 30_000_000])
 def test_one_auc_in_a_process_against_numpy(size, sized, process, race, report):
     rows = standard(sized(size), 0.01)
     times, answers = race(

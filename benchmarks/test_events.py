@@ -94,7 +94,7 @@ def test_events(log, sized, race, report):
 def test_vus_of_many_rows(log, sized, race, report):
     y, s = LOGS[log](sized(10_000_000))
     times, (volume, _) = race(
-        lambda: fastroc.vus(y, s, window=WINDOW), lambda: fastroc.sweep(y, s), rounds=2, repeats=5
+        lambda: fastroc.vus(y, s, window=WINDOW), lambda: fastroc.sweep(y, s), rounds=3, repeats=2
     )
     assert [volume.roc, volume.pr] == pytest.approx(numpy_vus(y, s, WINDOW), abs=1e-9)
     report(*cost(f"vus, {log}", times[0], "sweep", times[1], target=2))

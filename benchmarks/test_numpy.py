@@ -17,9 +17,9 @@ from tests.distributions import AWKWARD, labelled_logits, standard
 def against_numpy(race):
     """Return a function that gives the times of roc_auc and of the faster form of NumPy."""
 
-    def run(y, s, turns):
+    def run(y, s, turns, repeats):
         contenders = (functools.partial(auc, y, s) for auc in (fastroc.roc_auc, *plain_numpy.AUCS))
-        times, answers = race(*contenders, rounds=turns, repeats=min(max(10**7 // len(y), 1), 10))
+        times, answers = race(*contenders, rounds=turns, repeats=repeats)
         assert answers[1:] == pytest.approx([answers[0]] * 2, abs=1e-12)
         return times[0], min(times[1:])
 
@@ -48,16 +48,17 @@ def test_roc_auc(size, share, scores, target, sized, against_numpy, report):
     y, s = standard(sized(size), share)
     if scores:
         s = s.astype(np.float32) if "32" in scores else labelled_logits(len(y), share)[1] + 2
-    ours, theirs = against_numpy(y, s, 50 if size < 500_000 else 6)
+    ours, theirs = against_numpy(y, s, 50 if size < 500_000 else 6, min(10**7 // size, 10))
     work = f"roc_auc, {size:,} rows, {100 * share:g}% positive{scores}"
     report(*speed_up(work, ours, "NumPy", theirs, None, target))
 
 
 @pytest.mark.parametrize(
-    ("size", "turns", "target"), [(90_000, 6, 1.5), (400_000, 3, 2), (10_000_000, 2, 2.5)]
+    ("size", "turns", "target"),
+    [(90_000, (6, 3), 1.5), (400_000, (3, 3), 2), (10_000_000, (2, 1), 2.5)],
 )
 def test_the_worst_awkward_input(size, turns, target, sized, against_numpy, report):
-    times = {name: against_numpy(*make(sized(size)), turns) for name, make in AWKWARD.items()}
+    times = {name: against_numpy(*make(sized(size)), *turns) for name, make in AWKWARD.items()}
     name = min(times, key=lambda name: times[name][1] / times[name][0])
     work = f"roc_auc, {size:,} rows, the worst awkward input"
     report(*speed_up(work, times[name][0], f"NumPy, {name},", times[name][1], None, target))

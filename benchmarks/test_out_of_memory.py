@@ -85,6 +85,7 @@ def test_dasks_exact_auc_against_one_pass(parquet, client, race, report):
     (ours, one_pass), (auc, counts) = race(
         lambda: fastroc.dask.roc_auc(rows.y, rows.s),
         lambda: fastroc.dask.confusion(rows.y, rows.s, threshold=0.5),
+        rounds=2,
     )
     low, high = sketch.auc_bounds()
     assert low <= auc <= high

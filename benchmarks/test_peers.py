@@ -79,7 +79,9 @@ def test_roc_auc_of_few_rows(size, limits, race, report):
 
 def test_scikit_learns_roc_auc_score(rows, race, report):
     y, s = rows[0].astype(np.int64), rows[1]
-    times, answers = race(lambda: compat.roc_auc_score(y, s), lambda: metrics.roc_auc_score(y, s))
+    times, answers = race(
+        lambda: compat.roc_auc_score(y, s), lambda: metrics.roc_auc_score(y, s), rounds=2
+    )
     assert answers[0] == pytest.approx(answers[1], abs=1e-12)
     report(*speed_up("compat.roc_auc_score, int64 labels", times[0], "scikit-learn", times[1], 30))
 

@@ -34,7 +34,7 @@ from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Number, Out
 
 _Result = TypeVar("_Result")
-ROUNDS = 3
+ROUNDS = 4
 """The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
 MIN_ROUND_ROWS = 1 << 20
 """Less memory than this is not worth another pass over the pivots."""

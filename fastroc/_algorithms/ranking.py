@@ -19,6 +19,8 @@ FEW_PIVOTS = 1 << 19
 """The index of so many stays in the third-level cache, with a tally beside it."""
 VERY_RARE = 16
 """With so many rows for each pivot, even an index in main memory beats moving the rows."""
+FEW_TALLIED = 1 << 18
+"""A tally for more pivots leaves the second-level cache, while each bucket's stays in the first."""
 
 
 class Route(Enum):
@@ -28,8 +30,11 @@ class Route(Enum):
     BUCKETS = auto()
 
 
-def choose_route(rows: Rows, pivot_count: int) -> Route | Table:
-    """Return the quickest route, or the table where finding that out has produced it."""
+def choose_route(rows: Rows, pivot_count: int, *, buckets_tally: bool = False) -> Route | Table:
+    """Return the quickest route, or the table where finding that out has produced it.
+
+    `buckets_tally` says that the work needs a tally, and that the buckets could give it too.
+    """
     size = len(rows.positive)
     require_countable(size)
     # Few rows leave no time for a sample, and the index needs none.
@@ -39,8 +44,11 @@ def choose_route(rows: Rows, pivot_count: int) -> Route | Table:
     if table := tabulate_ties(rows):
         return table
     # The index reads each row once and moves none, and wins while it is small beside the rows.
-    rows_per_pivot = RARE if pivot_count <= FEW_PIVOTS else VERY_RARE
-    if pivot_count <= min(size // rows_per_pivot, MAX_PIVOTS):
+    if buckets_tally:
+        most = min(size // (2 * RARE), FEW_TALLIED)
+    else:
+        most = max(min(size // RARE, FEW_PIVOTS), min(size // VERY_RARE, MAX_PIVOTS))
+    if pivot_count <= most:
         return Route.INDEX
     # Buckets move every row once, and in return all their searches stay in cache.
     return Route.BUCKETS
@@ -73,7 +81,7 @@ def recall_steps(rows: Rows, positives: int) -> tuple[Counts, Counts]:
     """Return `tp` and `fp` from the origin, at least at every score that a positive has."""
     if 2 * positives > rows.size:
         return tabulate(rows)[1:]
-    route = choose_route(rows, positives)
+    route = choose_route(rows, positives, buckets_tally=rows.weights is None)
     if route is Route.BUCKETS and rows.weights is None:
         return _in_buckets(rows, True, positives).curve()
     return _curve(rows, route, True, positives)

@@ -1,5 +1,6 @@
 """Arrow arrays, chunked or not, read through their own methods."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from fastroc._inputs.arrays import unpack_array
 from fastroc._inputs.clocks import unpack_clock_times
 from fastroc._inputs.contents import Contents
+from fastroc._inputs.text import as_two_labels
 
 _TEXT = ("string", "large_string", "binary", "large_binary")
 _VIEWS = {"string_view": "large_string", "binary_view": "large_binary"}
@@ -44,6 +46,8 @@ def _unpack(name: str, data: Any) -> Contents:
 def _unpack_present(name: str, data: Any) -> Contents:
     kind = str(data.type)
     if kind in _TEXT and len(data):
+        if "pyarrow.compute" in sys.modules and (labels := as_two_labels(_Comparable(data))):
+            return labels
         encoded = _in_one_piece(data.dictionary_encode())
         return Contents(np.asarray(encoded.indices), None, np.asarray(encoded.dictionary))
     if kind.startswith(("time32", "time64")) or getattr(data.type, "tz", None):
@@ -51,6 +55,24 @@ def _unpack_present(name: str, data: Any) -> Contents:
         ticks = stored.astype(f"{'M' if kind.startswith('timestamp') else 'm'}8[{data.type.unit}]")
         return unpack_clock_times(ticks, lambda rows: data.take(rows).to_pylist())
     return unpack_array(name, np.asarray(data))
+
+
+class _Comparable:
+    """Arrow text with NumPy's operators. Comparing it twice is quicker than encoding it."""
+
+    def __init__(self, data: Any) -> None:
+        self._data, self.dtype = data, data.type
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __getitem__(self, rows: int | list[int]) -> Any:
+        if isinstance(rows, list):
+            return np.array([self[row] for row in rows], object)
+        return self._data[rows].as_py()
+
+    def __ne__(self, text: object) -> Any:
+        return sys.modules["pyarrow.compute"].not_equal(self._data, text)
 
 
 def _unpack_dictionary(name: str, data: Any) -> Contents:
