@@ -28,6 +28,7 @@ from fastroc._runtime.intrinsics import (
     KEYS_PER_LINE,
     bit_length,
     first_at_least,
+    load_high_fields,
     load_pair,
     lowest_bit,
     pack_flags,
@@ -161,8 +162,6 @@ def locate_rows(
     """
     first, last, shift, even = nodes[_FIRST], nodes[_LAST], nodes[_SHIFT] & 63, nodes[_EVEN] & 63
     keys, mapped = work[:STRIDE], work[STRIDE : 2 * STRIDE]
-    # Loading a cell and a fingerprint from their own bytes is a tenth quicker than shifting.
-    cell_of_row, fingerprint_of_row = mapped.view(np.uint32)[1::2], mapped.view(np.uint16)[1::4]
     greatest = total = 0
     for start in range(0, len(bits), STRIDE):
         own_bits, labels, found = bits[start : start + STRIDE], positive[start:], positions[start:]
@@ -187,8 +186,8 @@ def locate_rows(
         for line in range(0, padded, KEYS_PER_LINE):
             prefetch(own_bits, line + 4 * STRIDE)
             for i in range(KEYS_PER_LINE):
-                row = np.uint64(line + i)
-                found[row] = _read_cell(cells, cell_of_row[row], fingerprint_of_row[row])
+                cell, fingerprint = load_high_fields(mapped, line + i)
+                found[np.uint64(line + i)] = _read_cell(cells, cell, fingerprint)
         _look_again(keys, size, pivots, nodes, cells, found)
         for i in range(size):
             total += found[i]

@@ -85,6 +85,24 @@ def load_pair(_typing: Any, values: Any, start: Any) -> Any:
 
 
 @_instruction
+def load_high_fields(_typing: Any, words: Any, index: Any) -> Any:
+    """Return the top 32 bits of a 64-bit word, and the 16 below. Two loads beat one with shifts."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        check_bounds(context, builder, arguments[1], array.nitems)
+        word = builder.gep(array.data, [arguments[1]])
+        # Each is the second of its size, since all of Numba's platforms are little-endian.
+        fields = [
+            builder.load(builder.gep(builder.bitcast(word, size.as_pointer()), [_INT32(1)]))
+            for size in (_INT32, _INT16)
+        ]
+        return context.make_tuple(builder, signature.return_type, fields)
+
+    return types.Tuple([types.uint32, types.uint16])(words, types.int64), emit
+
+
+@_instruction
 def count_below(_typing: Any, keys: Any, start: Any, key: Any) -> Any:
     """Count the keys below `key` among the `LANES` from `start`, without a branch."""
 
