@@ -24,6 +24,15 @@ def named_in(stored):
     return stored[1:].decode().split("\n")[:2]
 
 
+def call(metric, name):
+    """Call a metric with the arguments that a function of this name takes."""
+    if name == "auc":
+        return metric(*metrics.roc_curve(ROWS["label"], ROWS["a"])[:2])
+    takes_scores = name.endswith("_curve") or name.startswith(tuple(SKLEARNS_NAMES))
+    options = {"beta": 2} if name == "fbeta_score" else {}
+    return metric(ROWS["label"], ROWS["a" if takes_scores else "flag"], **options)
+
+
 @pytest.fixture
 def exit_code(command):
     released.write_rows("rows.csv")
@@ -123,9 +132,7 @@ def test_a_pickled_metric_loads_and_agrees_with_sklearn(stored):
     _, name = named_in(stored)
     metric, theirs = pickle.loads(stored), getattr(metrics, SKLEARNS_NAMES.get(name, name))
     assert metric is getattr(fastroc if name in SKLEARNS_NAMES else fastroc.compat, name)
-    takes_scores = name.endswith("_curve") or name.startswith(tuple(SKLEARNS_NAMES))
-    rows = ROWS["label"], ROWS["a" if takes_scores else "flag"]
-    found, expected = metric(*rows), theirs(*rows)
+    found, expected = call(metric, name), call(theirs, name)
     parts = zip(found, expected, strict=True) if name.endswith("_curve") else [(found, expected)]
     for ours, wanted in parts:
         np.testing.assert_allclose(ours, wanted, rtol=1e-12)
