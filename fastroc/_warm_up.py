@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fastroc._algorithms.rare_class import ONE_CALL_ROWS
+from fastroc._algorithms.ranking.rare_class import ONE_CALL_ROWS
+from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
+from fastroc._algorithms.rows import Rows, read_rows
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import silenced
-from fastroc._inputs.rows import Rows, read_rows
 from fastroc._metrics.bootstrap import bootstrap
 from fastroc._metrics.by_group import auc_by_group, confusion_by_group
 from fastroc._metrics.delong import auc_interval, compare_auc
@@ -13,7 +14,6 @@ from fastroc._metrics.events import events
 from fastroc._metrics.group_sweeps import sweep_by_group
 from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
-from fastroc._metrics.two_passes import FirstPass, SecondPass
 from fastroc._metrics.vus import vus
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Array, Floats

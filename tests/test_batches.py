@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import fastroc
 from fastroc import InputError, sweep_batches
-from fastroc._algorithms import running_tally
-from fastroc._inputs.rows import read_rows
-from fastroc._metrics.two_passes import FirstPass, SecondPass
+from fastroc._algorithms.ranking import running_tally
+from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
+from fastroc._algorithms.rows import read_rows
 from tests import oracles
 from tests.distributions import ORDINARY, standard
 from tests.strategies import DIRECTIONS, scored

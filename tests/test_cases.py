@@ -65,7 +65,7 @@ CASES = {
 def grown(request, monkeypatch):
     """Return a function that repeats a column, which changes no rate."""
     if request.param == "a million, ordered":
-        monkeypatch.setattr("fastroc._algorithms.tables.FEW_DISTINCT", 0)
+        monkeypatch.setattr("fastroc._algorithms.tables.cumulative.FEW_DISTINCT", 0)
 
     def grow(column):
         return column if request.param == "few rows" else np.tile(column, 10**6 // len(column) + 1)

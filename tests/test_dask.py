@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import fastroc
 import fastroc.dask
 from fastroc import InputError
-from fastroc._metrics.two_passes import FirstPass
+from fastroc._algorithms.ranking.two_passes import FirstPass
 from fastroc._runtime.threads import thread_count
 from fastroc.dask import _metrics, _passes, _ranges
 from tests import oracles

@@ -8,9 +8,9 @@ from scipy import stats
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
-from fastroc._algorithms.placements import sum_values
-from fastroc._algorithms.rare_class import RARE_BLOCK_ROWS
-from fastroc._algorithms.resampling import count_drawn_rows
+from fastroc._algorithms.ranking.rare_class import RARE_BLOCK_ROWS
+from fastroc._algorithms.uncertainty.placements import sum_values
+from fastroc._algorithms.uncertainty.resampling import count_drawn_rows
 from tests import oracles
 from tests.distributions import standard
 from tests.strategies import column, scored, scores_for

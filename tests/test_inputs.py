@@ -298,6 +298,6 @@ def test_a_shard_may_hold_only_the_other_label():
 
 
 def test_too_many_rows_for_one_call_are_refused(monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.partition.MAX_ROWS", 5)
+    monkeypatch.setattr("fastroc._algorithms.sorting.partition.MAX_ROWS", 5)
     with pytest.raises(InputError, match="in shards"):
         fastroc.sweep(Y, S)

@@ -235,7 +235,7 @@ def test_after_warm_up_nothing_compiles(run, tmp_path):
 def test_ctrl_c_stops_a_call_between_blocks_and_leaves_no_thread(run):
     output = run("""
         import signal
-        from fastroc._algorithms import partition
+        from fastroc._algorithms.sorting import partition
         right()
         scatter, calls = partition.scatter, []
 
@@ -272,7 +272,7 @@ def test_a_failed_allocation_is_a_memory_error(run):
 
 def test_other_threads_run_during_a_kernel(run):
     output = run("""
-        from fastroc._inputs.keys import Coding, encode
+        from fastroc._algorithms.keys import Coding, encode
         bits, keys = np.ones(50_000_000, np.int64), np.zeros(50_000_000, np.int64)
         encode(bits[:1], Coding(0, 0, 0), keys)
         worker = threading.Thread(target=encode, args=(bits, Coding(0, 0, 0), keys))

@@ -89,9 +89,9 @@ def test_the_thread_count_changes_no_bit(route, rows, count):
 @pytest.mark.parametrize(("size", "rare"), [(100_003, 8), (300_007, 1), (600_011, 10**9)])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_inputs_are_exact(name, size, rare, monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.ranking.RARE", rare)
-    monkeypatch.setattr("fastroc._algorithms.bucket_ranking.MIN_ROUND_ROWS", 1)
-    monkeypatch.setattr("fastroc._algorithms.buckets.ROWS_PER_BUCKET", 2000)
+    monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
+    monkeypatch.setattr("fastroc._algorithms.ranking.bucket_ranking.MIN_ROUND_ROWS", 1)
+    monkeypatch.setattr("fastroc._algorithms.sorting.buckets.ROWS_PER_BUCKET", 2000)
     labels, scores = LARGE[name](size)
     thresholds, tp, fp = oracles.large_table(labels, scores)
     auc = float(oracles.large_auc(labels, scores))
@@ -110,7 +110,7 @@ def test_large_inputs_are_exact(name, size, rare, monkeypatch):
 @pytest.mark.parametrize("rare", [1, 10**9])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, rare, monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.ranking.RARE", rare)
+    monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
     labels, scores = LARGE[name](300_007)
     weights = np.random.default_rng(0).exponential(size=len(labels))
     ranks = np.unique(scores, return_inverse=True)[1]

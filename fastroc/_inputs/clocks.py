@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.tables.numbering import example_rows, number_sparse
 from fastroc._inputs.contents import Contents
-from fastroc._inputs.numbering import example_rows, number_sparse
 from fastroc._types import Array, Indices
 
 _FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-02"), np.datetime64("9999-12-30")

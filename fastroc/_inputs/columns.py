@@ -7,10 +7,10 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import one_of
-from fastroc._inputs.arrays import KEY_ARGUMENTS, NUMBER_TYPES
-from fastroc._inputs.containers import key_parts, unpack
+from fastroc._inputs.containers.arrays import KEY_ARGUMENTS, NUMBER_TYPES
+from fastroc._inputs.containers.lazy import computed
+from fastroc._inputs.containers.unpacking import key_parts, unpack
 from fastroc._inputs.contents import select
-from fastroc._inputs.lazy import computed
 from fastroc._types import Array
 
 OMIT_ADVICE = 'Pass nan_policy="omit" to drop those rows.'

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.score_types import read_scores
 from fastroc._inputs.arguments import Direction, one_of
 from fastroc._inputs.columns import Column
 from fastroc._inputs.labels import Labels, find_classes, read_predictions
-from fastroc._inputs.scores import read_scores
 from fastroc._runtime.buffers import Buffers
 from fastroc._types import Mask
 

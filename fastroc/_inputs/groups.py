@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.narrow import without_precision
+from fastroc._algorithms.score_types import read_scores
+from fastroc._algorithms.tables.numbering import number
 from fastroc._errors import InputError
 from fastroc._inputs.columns import Column
 from fastroc._inputs.contents import look_up
-from fastroc._inputs.narrow import without_precision
-from fastroc._inputs.numbering import number
 from fastroc._inputs.objects import comparable
-from fastroc._inputs.scores import read_scores
 from fastroc._runtime.buffers import Buffers
 from fastroc._types import Array, Indices32, Keys
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.tables.numbering import example_rows, number_sparse
 from fastroc._inputs.contents import Contents
-from fastroc._inputs.numbering import example_rows, number_sparse
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import Pace, Team, blocks_of
 from fastroc._types import Array, Indices32

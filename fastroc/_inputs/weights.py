@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.keys import bit_range
+from fastroc._algorithms.score_types import require_numbers
 from fastroc._errors import InputError
 from fastroc._inputs.columns import Column, keep_rows, plain, read_columns
-from fastroc._inputs.keys import bit_range
-from fastroc._inputs.scores import require_numbers
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Floats
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
+from fastroc._algorithms.rows import Rows, read_rows
+from fastroc._algorithms.score_types import read_scores
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.labels import ABSENT, find_classes, read_labels
-from fastroc._inputs.rows import Rows, read_rows
-from fastroc._inputs.scores import read_scores
 from fastroc._inputs.weights import read_weighted
-from fastroc._metrics.two_passes import FirstPass, SecondPass
 from fastroc._summaries.sweep import Sweep
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.areas import area_under
-from fastroc._algorithms.placements import Placements, place_rows
-from fastroc._algorithms.ranking import corners
+from fastroc._algorithms.ranking.routes import corners
+from fastroc._algorithms.rows import read_models
+from fastroc._algorithms.tables.areas import area_under
+from fastroc._algorithms.uncertainty.placements import Placements, place_rows
 from fastroc._errors import InputError
 from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.groups import Groups
-from fastroc._inputs.rows import read_models
 from fastroc._metrics.clusters import enough_clusters
 from fastroc._summaries.interval import (
     Interval,

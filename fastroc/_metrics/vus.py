@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.volumes import volumes
+from fastroc._algorithms.events.volumes import volumes
+from fastroc._algorithms.rows import read_rows
 from fastroc._errors import InputError, absent_class, undefined, warn
 from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
-from fastroc._inputs.rows import read_rows
 from fastroc._summaries.values import Built
 
 MAX_WINDOW = 10_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastroc._algorithms.narrow import precision_of
+from fastroc._algorithms.score_types import common_type
 from fastroc._errors import InputError
-from fastroc._inputs.narrow import precision_of
-from fastroc._inputs.scores import common_type
 from fastroc._inputs.weights import MAX_TOTAL_WEIGHT
 from fastroc._types import Array
 

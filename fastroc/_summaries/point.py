@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastroc._algorithms.score_types import read_scores
 from fastroc._errors import InputError, undefined
 from fastroc._inputs.arguments import Direction
 from fastroc._inputs.columns import OMIT_ADVICE, read_columns
-from fastroc._inputs.scores import read_scores
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.values import Built
 

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastroc._algorithms.score_types import score_type
 from fastroc._errors import InputError
-from fastroc._inputs.scores import score_type
 from fastroc._summaries.addition import count_type
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sketch import Sketch, binning_type

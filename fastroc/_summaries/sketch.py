@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastroc._algorithms.areas import area_under
-from fastroc._algorithms.binning import Bins, combine_bins
+from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sums import cumulative
+from fastroc._algorithms.tables.areas import area_under
+from fastroc._algorithms.tables.binning import Bins, combine_bins
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._inputs.arguments import Direction
-from fastroc._inputs.scores import ScoreType, score_type
 from fastroc._summaries import addition
 from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built, Summary

@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fastroc._algorithms.areas import area_under, mean_precision
-from fastroc._algorithms.tables import Table, merged
+from fastroc._algorithms.narrow import without_precision
+from fastroc._algorithms.score_types import ScoreType, score_type
+from fastroc._algorithms.tables.areas import area_under, mean_precision
+from fastroc._algorithms.tables.cumulative import Table, merged
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._inputs.arguments import Direction, non_negative, one_of, rate
-from fastroc._inputs.narrow import without_precision
-from fastroc._inputs.scores import ScoreType, score_type
 from fastroc._summaries import addition, choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.interval import Interval, interval_of_auc, read_level, table_variance

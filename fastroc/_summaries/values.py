@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from fastroc._algorithms.score_types import common_type
 from fastroc._errors import InputError
-from fastroc._inputs.scores import common_type
 
 
 class Value:

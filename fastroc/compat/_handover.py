@@ -10,7 +10,7 @@ import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._inputs.columns import Column
-from fastroc._inputs.containers import Contents, unpack
+from fastroc._inputs.containers.unpacking import Contents, unpack
 from fastroc._inputs.labels import ABSENT, Labels, find_classes
 from fastroc._types import Array
 

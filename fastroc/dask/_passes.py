@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from dask.delayed import delayed
 
-from fastroc._algorithms.running_tally import Entries
+from fastroc._algorithms.ranking.running_tally import Entries
+from fastroc._algorithms.ranking.two_passes import Census, FirstPass, Gathered, SecondPass
+from fastroc._algorithms.rows import read_rows
 from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
-from fastroc._inputs.rows import read_rows
-from fastroc._metrics.two_passes import Census, FirstPass, Gathered, SecondPass
 from fastroc._summaries.sweep import Sweep
 from fastroc.dask._shards import Shards, tree
 

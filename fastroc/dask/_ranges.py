@@ -9,7 +9,7 @@ import numpy as np
 from dask.delayed import delayed
 
 import fastroc
-from fastroc._algorithms.areas import area_under
+from fastroc._algorithms.tables.areas import area_under
 from fastroc._errors import absent_class, undefined
 from fastroc._summaries.merge import merge
 from fastroc._summaries.sweep import Curve, Sweep

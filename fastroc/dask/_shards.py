@@ -10,9 +10,9 @@ import dask
 from dask.delayed import delayed
 
 from fastroc._errors import InputError
-from fastroc._inputs.containers import unpack
+from fastroc._inputs.containers.shuffles import require_one_order
+from fastroc._inputs.containers.unpacking import unpack
 from fastroc._inputs.labels import ABSENT, find_classes
-from fastroc._inputs.shuffles import require_one_order
 from fastroc._inputs.weights import read_weighted
 from fastroc._metrics.batches import require_two_labels
 from fastroc._runtime.threads import threads

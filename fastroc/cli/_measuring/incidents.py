@@ -4,8 +4,8 @@ import numpy as np
 
 import fastroc
 from fastroc import Events
+from fastroc._algorithms.tables.numbering import example_rows
 from fastroc._errors import InputError, silenced
-from fastroc._inputs.numbering import example_rows
 from fastroc.cli._measuring.results import Json
 from fastroc.cli._measuring.samples import Sample
 from fastroc.cli._options.commands import Report

@@ -6,8 +6,8 @@ import numpy as np
 
 import fastroc
 from fastroc import Sweep
+from fastroc._algorithms.rows import Rows, read_rows
 from fastroc._inputs.arguments import Direction
-from fastroc._inputs.rows import Rows, read_rows
 from fastroc._types import Array
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values

@@ -7,7 +7,7 @@ counting. The second ranks the negatives among them.
 from collections.abc import Iterable
 
 from fastroc import Sweep
-from fastroc._metrics.two_passes import FirstPass, PassesDifferError, SecondPass
+from fastroc._algorithms.ranking.two_passes import FirstPass, PassesDifferError, SecondPass
 from fastroc.cli._measuring.samples import Sample, usable_rows
 from fastroc.cli._measuring.tallies import Tallies
 from fastroc.cli._options.commands import Report

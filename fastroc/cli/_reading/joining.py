@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from fastroc._algorithms.score_types import cast_exactly
 from fastroc._errors import InputError
-from fastroc._inputs.scores import cast_exactly
 from fastroc._types import Array
 from fastroc.cli._exits import tell
 from fastroc.cli._reading.meanings import Batch, Values

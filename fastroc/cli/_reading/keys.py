@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastroc._inputs.numbering import number as number_keys
+from fastroc._algorithms.tables.numbering import number as number_keys
 from fastroc._types import Array
 from fastroc.cli._reading.columns import MISSING
 from fastroc.cli._spelling import comparable

@@ -1,0 +1,1 @@
+"""Runs of positive rows, and the rows within their reach."""

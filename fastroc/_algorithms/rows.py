@@ -1,0 +1,219 @@
+"""Labelled scores that have passed the checks, and reading them block by block."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.keys import Coding, key_of
+from fastroc._algorithms.score_types import Scores, read_scores, score_type
+from fastroc._errors import changed_error
+from fastroc._inputs.arguments import Direction
+from fastroc._inputs.columns import Column
+from fastroc._inputs.groups import Groups, read_groups
+from fastroc._inputs.labels import read_labels
+from fastroc._inputs.weights import read_weighted
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import (
+    LOOK_AHEAD,
+    bit_count,
+    lowest_bit,
+    pack_mask,
+    prefetch,
+)
+from fastroc._types import Array, Bits, Floats, Indices, Indices32, Keys, Mask, Out, Payload
+
+_BOOLEAN, _FLOATS = np.dtype(bool), (np.dtype(np.float64), np.dtype(np.float32))
+_PLAIN_OPTIONS = ("higher", "raise"), ("lower", "raise")
+_FOUND_AT_ONCE = 4
+"""Rows that `find_class` writes without asking whether there are so many."""
+
+
+class Rows(NamedTuple):
+    """Labelled scores. All weights are above zero. Reading a NaN score raises the error for it."""
+
+    positive: Mask
+    scores: Scores
+    weights: Floats | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.positive)
+
+    @property
+    def count_type(self) -> Any:
+        """The type of sums over these rows."""
+        return np.int64 if self.weights is None else np.float64
+
+    def count_positives(self) -> int:
+        """Return the number of positives. Rows of one class are never ranked, so check them now."""
+        positives = int(np.count_nonzero(self.positive))
+        if positives in (0, len(self.positive)):
+            self.scores.column.refuse_nan()
+        return positives
+
+    def signed_weights(self, block: slice, buffers: Buffers) -> Payload:
+        """Return the weights of a block, negated for negatives."""
+        positive = self.positive[block]
+        weights = None if self.weights is None else self.weights[block]
+        signed = buffers.take("payload", len(positive), np.int8 if weights is None else np.float64)
+        sign_weights(positive, weights, signed)
+        return signed
+
+    def subset(self, chosen: Indices) -> "Rows":
+        """Return some rows, whose scores have been checked already."""
+        column = self.scores.column
+        scores = self.scores._replace(column=column._replace(values=column.values[chosen]))
+        return Rows(
+            self.positive[chosen], scores, None if self.weights is None else self.weights[chosen]
+        )
+
+    def count_class(self, label: bool, block: slice) -> int:
+        """Return how many rows of a block have a label."""
+        positives = int(np.count_nonzero(self.positive[block]))
+        return positives if label else block.stop - block.start - positives
+
+    def take(
+        self, label: bool, block: slice, keys: Keys, weights: Floats | None, buffers: Buffers
+    ) -> None:
+        """Fill `keys` and `weights` from a block's rows of one class.
+
+        The time is proportional to their number. A NaN score is left for a later pass to find.
+        """
+        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
+        bits, coding = self.scores.bits(block), self.scores.type.coding
+        if not take_class(bits, coding, self.positive[block], label, found, keys):
+            raise changed_error()
+        if self.weights is not None and weights is not None:
+            take_rows(self.weights[block], found[: len(keys)], weights)
+
+    def only(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of one class, in the buffers."""
+        count = self.count_class(label, block)
+        keys = buffers.take("keys", count, np.int64)
+        weights = None if self.weights is None else buffers.take("payload", count, np.float64)
+        self.take(label, block, keys, weights, buffers)
+        return keys, weights
+
+    def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
+        """Return the keys and weights of a block's rows of the other class, in no order."""
+        found, keys = self._find(label, block, buffers), self.scores.keys(block, buffers)
+        remove_rows(keys, found)
+        remaining = len(keys) - len(found)
+        if self.weights is None:
+            return keys[:remaining], None
+        weights = buffers.take("payload", len(keys), np.float64)
+        weights[:] = self.weights[block]
+        remove_rows(weights, found)
+        return keys[:remaining], weights[:remaining]
+
+    def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
+        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
+        return found[: find_class(self.positive[block], label, found)]
+
+
+def read_rows(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any,
+    pos_label: Any,
+    direction: Direction,
+    nan_policy: str,
+) -> Rows:
+    """Check the arguments that every ranking metric takes."""
+    # Two plain arrays need no conversion, and small calls have no time to find that out slowly.
+    if (
+        type(y_true) is type(y_score) is np.ndarray
+        and sample_weight is pos_label is None
+        and (y_true.dtype, y_true.strides, y_true.shape) == (_BOOLEAN, (1,), y_score.shape)
+        and y_score.dtype in _FLOATS
+        and type(direction) is type(nan_policy) is str
+        and (direction, nan_policy) in _PLAIN_OPTIONS
+    ):
+        scores = Scores(Column("y_score", y_score), score_type(y_score.dtype, direction))
+        return Rows(y_true.view(np.uint8), scores)
+    columns = {"y_true": y_true, "y_score": y_score}
+    return read_models(columns, sample_weight, pos_label, direction, nan_policy)[0][0]
+
+
+def read_models(
+    columns: dict[str, Any],
+    sample_weight: Any,
+    pos_label: Any,
+    direction: Direction,
+    nan_policy: str,
+    **group_keys: Any,
+) -> tuple[list[Rows], Groups | None]:
+    """Return the rows of each model, and their groups. A row that is dropped is dropped for all.
+
+    `columns` maps the arguments' names to the labels and then to each model's scores. `group_keys`
+    is at most one argument more, such as ``clusters=``, and may be None.
+    """
+    given = {name: keys for name, keys in group_keys.items() if keys is not None}
+    (truth, *others), weights = read_weighted(nan_policy, sample_weight, **columns, **given)
+    keys = others.pop() if given else None
+    positive = read_labels(truth, pos_label)
+    models = [Rows(positive, read_scores(column, direction), weights) for column in others]
+    return models, keys and read_groups(keys)
+
+
+@kernel
+def find_class(positive: Mask, wanted: bool, rows: Out[Indices32]) -> int:
+    """Write the rows of one class in order, and return how many there are.
+
+    It packs 64 labels into a word and visits the set bits, so a rare class costs little.
+    `rows` needs room for all rows and `_FOUND_AT_ONCE` more.
+    """
+    count, in_words = 0, len(positive) & ~63
+    for start in range(0, in_words, 64):
+        word = pack_mask(positive, start) ^ (np.uint64(wanted) - np.uint64(1))
+        place, count = np.uint64(count), count + bit_count(word)
+        while True:
+            for _ in range(_FOUND_AT_ONCE):
+                rows[place] = start + lowest_bit(word)
+                word, place = word & (word - np.uint64(1)), place + np.uint64(1)
+            if not word:
+                break
+    for row in range(in_words, len(positive)):
+        rows[count] = row
+        count += (positive[row] != 0) == wanted
+    return count
+
+
+@kernel
+def take_class(
+    bits: Bits, coding: Coding, positive: Mask, wanted: bool, rows: Out[Indices32], keys: Out[Keys]
+) -> bool:
+    """Write the rows of one class and their keys. Tell whether they exactly filled `keys`."""
+    if find_class(positive, wanted, rows) != len(keys):
+        return False
+    for i in range(len(keys)):
+        prefetch(bits, rows[min(i + 2 * LOOK_AHEAD, len(keys))])
+        keys[i] = key_of(bits[rows[i]], coding)
+    return True
+
+
+@kernel
+def take_rows(values: Array, rows: Indices32, taken: Out[Array]) -> None:
+    """Copy the values of some rows."""
+    for i in range(len(rows)):
+        taken[i] = values[rows[i]]
+
+
+@kernel
+def remove_rows(values: Out[Array], rows: Indices32) -> None:
+    """Fill the places of `rows`, which are in order, with values from the end."""
+    for i in range(1, len(rows) + 1):
+        values[rows[np.uint64(len(rows) - i)]] = values[np.uint64(len(values) - i)]
+
+
+@kernel
+def sign_weights(positive: Mask, weights: Floats | None, signed: Out[Payload]) -> None:
+    """Write each row's weight, negated for a negative, so that one number carries both."""
+    for i in range(len(positive)):
+        sign = 1 if positive[i] else -1
+        if weights is None:
+            signed[i] = sign
+        else:
+            signed[i] = sign * weights[i]

@@ -1,0 +1,211 @@
+"""Scores of any type as keys, and keys back as scores."""
+
+import functools
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.keys import Coding, decode, encode, flag_through
+from fastroc._algorithms.narrow import precision_of, round_as_widened
+from fastroc._errors import InputError
+from fastroc._inputs.arguments import Direction, number, one_of
+from fastroc._inputs.columns import Column, plain
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._types import Array, Bits, Keys, Mask
+
+_SIGN_BIT = -(2**63)
+
+
+class ScoreType(NamedTuple):
+    """A type of scores and a direction: all that decides a score's key."""
+
+    dtype: np.dtype[Any]
+    direction: Direction
+    carrier: np.dtype[Any]
+    """The type of 4 or 8 bytes that holds these scores exactly."""
+    bit_type: np.dtype[Any]
+    coding: Coding
+
+    def bits(self, scores: Array) -> Bits:
+        """Return scores as kernels take them."""
+        return plain(scores, self.carrier).view(self.bit_type)
+
+    def to_keys(self, scores: Array) -> Keys:
+        """Return the keys of scores that have been checked already."""
+        keys = np.empty(len(scores), np.int64)
+        encode(self.bits(scores), self.coding, keys)
+        return keys
+
+    def to_scores(self, keys: Keys) -> Array:
+        """Return the scores of keys, whose memory this takes over."""
+        Team(len(keys), Pace.DECODING_KEYS).map(
+            lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), SCAN_ROWS)
+        )
+        bits = keys.astype(self.bit_type, copy=False)
+        return bits.view(self.carrier).astype(self.dtype, copy=False).view(self.dtype)
+
+    def round(self, threshold: object) -> Any:
+        """Return a threshold in the scores' float type. For integer scores it stays exact."""
+        value = number("threshold", threshold)
+        if self.dtype.kind != "f":
+            return value
+        try:
+            with np.errstate(over="ignore"):
+                return self.dtype.type(round_as_widened(value, self.dtype))
+        except OverflowError:
+            return self.dtype.type(math.inf if value > 0 else -math.inf)
+
+    def last_flagged(self, threshold: object) -> Array:
+        """Return the most lenient score that a threshold flags, as an array of one or none."""
+        value = self.round(threshold)
+        if self.dtype.kind == "f":
+            return np.array([value])
+        if self.dtype.kind == "b":
+            least, greatest = 0, 1
+        else:
+            least, greatest = np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        value = min(max(value, least - 1), greatest + 1)
+        if self.direction == "higher":
+            score = max(math.ceil(value), least)
+        else:
+            score = min(math.floor(value), greatest)
+        return np.array([score] if least <= score <= greatest else [], self.dtype)
+
+
+def score_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
+    """Return how scores of a Boolean, integer or float type are ranked."""
+    found = _plain_score_type(dtype, direction)
+    return found._replace(dtype=dtype) if dtype.metadata and precision_of(dtype) else found
+
+
+@functools.cache
+def _plain_score_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
+    dtype = np.dtype(f"{dtype.kind}{dtype.itemsize}")
+    flip = -1 if direction == "higher" else 0
+    if dtype.kind == "f":
+        carrier = np.promote_types(dtype, np.float32)
+        bit_type = np.dtype(f"i{carrier.itemsize}")
+        infinity = np.array(np.inf, carrier).view(bit_type).item()
+        coding = Coding(np.iinfo(bit_type).max, infinity, flip)
+    else:
+        carrier = dtype if dtype == np.uint64 else np.promote_types(dtype, np.int32)
+        bit_type = np.dtype(f"i{carrier.itemsize}")
+        coding = Coding(0, 0, flip ^ _SIGN_BIT if dtype == np.uint64 else flip)
+    return ScoreType(dtype, direction, carrier, bit_type, coding)
+
+
+class Scores(NamedTuple):
+    """A column of scores, converted and checked one block at a time."""
+
+    column: Column
+    type: ScoreType
+
+    def bits(self, block: slice | Array) -> Bits:
+        """Return some rows as kernels take them."""
+        return self.type.bits(self.column.values[block])
+
+    def encode(self, bits: Bits, keys: Keys) -> Keys:
+        """Fill `keys` from this column's `bits`, and refuse NaN."""
+        if not encode(bits, self.type.coding, keys):
+            self.column.refuse_nan()
+        return keys
+
+    def keys(self, block: slice | Array, buffers: Buffers) -> Keys:
+        """Return the keys of some rows, and refuse NaN."""
+        bits = self.bits(block)
+        return self.encode(bits, buffers.take("keys", len(bits), np.int64))
+
+    def last_key(self, threshold: object) -> int | None:
+        """Return the greatest key that a threshold flags, or None if it can flag nothing."""
+        keys = self.type.to_keys(self.type.last_flagged(threshold))
+        return int(keys[0]) if len(keys) else None
+
+    def flag(self, block: slice, last_key: int | None, flags: Mask) -> Mask:
+        """Fill `flags` for a block, and refuse NaN."""
+        if last_key is None:
+            flags.fill(0)
+        elif not flag_through(self.bits(block), self.type.coding, last_key, flags):
+            self.column.refuse_nan()
+        return flags
+
+
+def read_scores(column: Column, direction: Direction) -> Scores:
+    """Return a column as scores, or refuse what cannot be ranked exactly."""
+    one_of("direction", direction, "higher", "lower")
+    column = require_numbers(column)
+    if column.values.itemsize > 8:
+        column.refuse_nan()
+        with np.errstate(over="ignore"):
+            narrowed = column.values.astype(np.float64)
+        if (changed := narrowed != column.values).any():
+            raise _inexact_error(column, np.argmax(changed))
+        column = column._replace(values=narrowed)
+    return Scores(column, score_type(column.values.dtype, direction))
+
+
+def require_numbers(column: Column) -> Column:
+    """Refuse a column of text, times or other objects."""
+    values = column.values
+    if column.categories is None and values.dtype.kind in "biuf":
+        return column
+    if not len(values):
+        return column._replace(values=np.empty(0), categories=None)
+    row, item = 0, values[0]
+    if column.categories is not None:
+        numeric = np.array([isinstance(item, numbers.Number) for item in column.categories])
+        if numeric[values].all():
+            rounded = np.array([_float_changes(item) for item in column.categories])
+            raise _inexact_error(column, np.argmax(rounded[values]))
+        row = int(np.argmin(numeric[values]))
+        item = column.categories[values[row]]
+    raise InputError(
+        f"{column.name} must hold numbers, but row {column.locate(row)} has {item!r}. "
+        "Convert it to numbers first."
+    )
+
+
+def _float_changes(item: Any) -> bool:
+    try:
+        return bool(float(item) != item)
+    except (OverflowError, TypeError):
+        return True
+
+
+def _inexact_error(column: Column, row: np.integer[Any]) -> InputError:
+    return InputError(
+        f"{column.name} has a value at row {column.locate(row)} that no 64-bit type holds exactly "
+        "along with the others. Convert it to float64 yourself if rounding is acceptable."
+    )
+
+
+def cast_exactly(scores: Array, dtype: Any) -> Array | None:
+    """Return scores in another type, or None if that would change one."""
+    if scores.dtype == dtype:
+        return scores
+    if np.dtype(dtype).kind != "f" and not _fit(scores, dtype):
+        return None
+    with np.errstate(over="ignore"):
+        converted = scores.astype(dtype)
+    if scores.dtype.kind != "f" and not _fit(converted, scores.dtype):
+        return None
+    return converted if np.array_equal(converted.astype(scores.dtype), scores) else None
+
+
+def _fit(values: Array, integer_type: Any) -> bool:
+    if not len(values) or integer_type == np.bool_:
+        return True
+    limits = np.iinfo(integer_type)
+    return bool(limits.min <= values.min().item() and values.max().item() <= limits.max)
+
+
+def common_type(first: Array, second: Array) -> tuple[Array, Array] | None:
+    """Return two arrays of scores in one type that holds both exactly, if there is one."""
+    natural = np.result_type(*[scores for scores in (first, second) if len(scores)] or [first])
+    for dtype in (natural, np.int64, np.uint64):
+        left, right = cast_exactly(first, dtype), cast_exactly(second, dtype)
+        if left is not None and right is not None:
+            return left, right
+    return None

@@ -1,0 +1,1 @@
+"""The one sort, and the buckets and partitions that keep it in cache."""

@@ -1,0 +1,259 @@
+"""Sorting many rows: split them into parts that fit in cache, and sort each part.
+
+A part is a bucket of keys, or a group. Each block of rows is scattered into one run for each part
+while it is in cache, so the input is read once and threads share nothing. Each part's runs are
+then gathered and sorted. Blocks do not depend on the number of threads, and so no result does.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fastroc._algorithms.keys import LAST_KEY
+from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.sorting.buckets import plan_buckets, sorted_sample
+from fastroc._algorithms.sorting.grid import cells_needed
+from fastroc._algorithms.sorting.sort import (
+    PADDING,
+    Segments,
+    pending_needed,
+    sort_in_place,
+    sort_keys,
+)
+from fastroc._errors import InputError, changed_error
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import KEYS_PER_LINE, prefetch
+from fastroc._runtime.threads import Team, blocks_of
+from fastroc._types import Indices, Indices32, Keys, Out, Payload
+
+BLOCK_ROWS = 1 << 16
+"""About what the second-level cache holds, and enough to dwarf the Python calls for a block."""
+BLOCKS = 64
+"""Blocks grow up to fourfold, which saves calls, as long as so many remain for the threads."""
+ROWS_PER_RUN = 64
+"""With many parts, blocks grow until a run is worth fetching."""
+TASK_ROWS = 1 << 17
+"""Threads take about so many rows at a time: a millisecond's work, so they finish together."""
+FEW_ROWS = 1 << 17
+"""Up to here the rows stay in cache, and a partition costs more than it saves."""
+MAX_ROWS = 2**32 - 2
+"""Kernels count a segment's rows in 32 bits, and pairs of rows in 64."""
+
+
+class Source(NamedTuple):
+    """Keys and payload to be read in blocks, each of which yields a known number of them."""
+
+    blocks: list[slice]
+    sizes: list[int]
+    read: Callable[[slice, Buffers], tuple[Keys, Payload | None]]
+    payload_type: Any
+
+    def of_blocks(self, blocks: slice) -> "Source":
+        """Return some of the blocks."""
+        return self._replace(blocks=self.blocks[blocks], sizes=self.sizes[blocks])
+
+
+class Partitioning(Protocol):
+    """A rule that sends each row to one of `total` parts."""
+
+    @property
+    def total(self) -> int:
+        """The number of parts."""
+
+    def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
+        """Return the part of each key of a block."""
+
+
+class Runs(NamedTuple):
+    """Partitioned blocks. Block b's run for part s is at ``origins[b] + bounds[b, s : s + 2]``."""
+
+    keys: Keys
+    payload: Any
+    origins: Indices
+    bounds: Indices32
+
+    def starts(self) -> Indices:
+        """Return where each part would start if its runs were joined, and where the last ends."""
+        starts: Indices = self.bounds.sum(axis=0, dtype=np.int64)
+        return starts
+
+
+def require_countable(row_count: int) -> None:
+    """Refuse more rows than one call can rank."""
+    if row_count > MAX_ROWS:
+        raise InputError(
+            f"One call ranks at most {MAX_ROWS:,} rows, not {row_count:,}. "
+            "Summarise them in shards with sweep or sketch, and merge those."
+        )
+
+
+def row_blocks(row_count: int, part_count: int) -> list[slice]:
+    """Return the blocks in which to partition rows into so many parts."""
+    require_countable(row_count)
+    size = min(max(row_count // BLOCKS, BLOCK_ROWS), 4 * BLOCK_ROWS)
+    return blocks_of(row_count, max(size, ROWS_PER_RUN * part_count))
+
+
+def all_rows(rows: Rows, partitioning: Partitioning | None, *, numbered: bool = False) -> Source:
+    """Return every row, with its signed weight or else its number as the payload."""
+    blocks = row_blocks(rows.size, partitioning.total if partitioning else 1)
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Payload]:
+        payload = (
+            np.arange(block.start, block.stop) if numbered else rows.signed_weights(block, buffers)
+        )
+        return rows.scores.keys(block, buffers), payload
+
+    payload_type = np.int64 if numbered else np.int8 if rows.weights is None else np.float64
+    return Source(blocks, [block.stop - block.start for block in blocks], read, payload_type)
+
+
+def partition(source: Source, partitioning: Partitioning, team: Team, reused: Buffers) -> Runs:
+    """Partition each block of the source, into memory taken from `reused`."""
+    ends = list(itertools.accumulate(source.sizes, initial=0))
+    runs = Runs(
+        reused.take("keys", ends[-1], np.int64),
+        source.payload_type and reused.take("payload", ends[-1], source.payload_type),
+        np.array(ends[:-1], np.int64),
+        np.zeros((len(source.blocks), partitioning.total + 1), np.uint32),
+    )
+
+    def scatter_block(number: int, buffers: Buffers) -> None:
+        block, place = source.blocks[number], slice(ends[number], ends[number + 1])
+        keys, payload = source.read(block, buffers)
+        if len(keys) != source.sizes[number]:
+            raise changed_error()
+        parts = partitioning.assign(keys, block, buffers)
+        placed_payload = None if runs.payload is None else runs.payload[place]
+        scatter(keys, payload, parts, runs.bounds[number], runs.keys[place], placed_payload)
+
+    team.map(scatter_block, range(len(source.blocks)))
+    return runs
+
+
+def part_tasks(starts: Indices) -> list[slice]:
+    """Cut the parts into ranges of about `TASK_ROWS` rows. Each slice selects from `starts`."""
+    last = len(starts) - 1
+    if starts[last] <= TASK_ROWS:
+        return [slice(0, last + 1)]
+    cuts = np.unique([0, *np.searchsorted(starts, np.arange(0, starts[last], TASK_ROWS)), last])
+    return [slice(first, end + 1) for first, end in itertools.pairwise(cuts.tolist())]
+
+
+def sort_by_part(source: Source, partitioning: Partitioning | None, team: Team) -> Segments:
+    """Return the source ordered by part, if there are parts, and then by key."""
+    size = sum(source.sizes)
+    keys = np.empty(size + PADDING, np.int64)
+    keys[size:] = LAST_KEY
+    payload = source.payload_type and np.empty(size, source.payload_type)
+    if partitioning is None:
+        buffers, place = Buffers(), 0
+        for block in source.blocks:
+            block_keys, block_payload = source.read(block, buffers)
+            keys[place : place + len(block_keys)] = block_keys
+            if payload is not None:
+                payload[place : place + len(block_keys)] = block_payload
+            place += len(block_keys)
+        segments = Segments(keys, payload, np.array([0, size]))
+        sort_in_place(segments, buffers)
+        return segments
+    return Segments(keys, payload, _sort_into(keys, payload, source, partitioning, team))
+
+
+def _sort_into(
+    keys: Keys, payload: Any, source: Source, partitioning: Partitioning, team: Team
+) -> Indices:
+    """Write the source ordered by part and by key, and return where each part starts.
+
+    The source is read in full first, so it may be the same memory.
+    """
+    runs = partition(source, partitioning, team, Buffers())
+    starts = runs.starts()
+
+    def gather_and_sort(parts: slice, buffers: Buffers) -> None:
+        gather_runs(runs.keys, runs.origins, runs.bounds, parts.start, starts[parts], keys)
+        if runs.payload is not None:
+            gather_runs(
+                runs.payload, runs.origins, runs.bounds, parts.start, starts[parts], payload
+            )
+        sort_in_place(Segments(keys, payload, starts[parts]), buffers)
+
+    team.map(gather_and_sort, part_tasks(starts))
+    return starts
+
+
+@kernel
+def scatter(
+    keys: Keys,
+    payload: Payload | None,
+    parts: Indices32,
+    bounds: Out[Indices32],
+    placed_keys: Out[Keys],
+    placed_payload: Out[Payload | None],
+) -> None:
+    """Place the keys in order of part, stably. Part ``s`` ends up at ``bounds[s]:bounds[s + 1]``.
+
+    `bounds` arrives as zeros.
+    """
+    cursors = bounds[1:]
+    for i in range(len(keys)):
+        cursors[parts[i]] += 1
+    before = 0
+    for part in range(len(cursors)):
+        count = cursors[part]
+        cursors[part] = before
+        before += count
+    for i in range(len(keys)):
+        part = parts[i]
+        place = cursors[part]
+        cursors[part] = place + 1
+        placed_keys[place] = keys[i]
+        prefetch(placed_keys, place + KEYS_PER_LINE)  # Too many runs for the processor to follow.
+        if payload is not None and placed_payload is not None:
+            placed_payload[place] = payload[i]
+            prefetch(placed_payload, place + KEYS_PER_LINE)
+
+
+@kernel
+def gather_runs(
+    values: Payload,
+    origins: Indices,
+    bounds: Indices32,
+    first: int,
+    starts: Indices,
+    gathered: Out[Payload],
+) -> None:
+    """Join the runs of each part from `first` on, in order of block, at its place in `starts`."""
+    for segment in range(len(starts) - 1):
+        part, place = first + segment, starts[segment]
+        for block in range(len(origins)):
+            origin = origins[block]
+            run = values[origin + bounds[block, part] : origin + bounds[block, part + 1]]
+            target = gathered[place:]
+            for i in range(len(run)):
+                target[i] = run[i]
+            place += len(run)
+
+
+def sort_all(keys: Keys, payload: Payload | None) -> None:
+    """Sort keys in place, and their payload with them. Many keys go through buckets, on threads."""
+    size = len(keys)
+    if size <= FEW_ROWS:
+        spare = None if payload is None else np.empty_like(payload)
+        cells, pending = (
+            np.empty(room(size), np.uint32) for room in (cells_needed, pending_needed)
+        )
+        sort_keys(keys, payload, np.empty_like(keys), spare, cells, pending)
+        return
+    buckets = plan_buckets(sorted_sample(keys), size)
+    blocks = row_blocks(size, buckets.total)
+    source = Source(
+        blocks,
+        [block.stop - block.start for block in blocks],
+        lambda block, _: (keys[block], None if payload is None else payload[block]),
+        None if payload is None else payload.dtype.type,
+    )
+    _sort_into(keys, payload, source, buckets, Team(size))

@@ -1,0 +1,1 @@
+"""Distinct values: their table, their bins and their numbers."""

@@ -1,0 +1,82 @@
+"""The table, together with the way from each input row to its row of the table.
+
+The rows are sorted with their own numbers as the payload. Walking them in that order then writes
+each row's place: twice the table row of its key, plus one for a positive.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.rows import Rows, sign_weights
+from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
+from fastroc._algorithms.sorting.partition import (
+    FEW_ROWS,
+    TASK_ROWS,
+    all_rows,
+    part_tasks,
+    sort_by_part,
+)
+from fastroc._algorithms.sorting.sort import Segments
+from fastroc._algorithms.tables.cumulative import Table, count_ahead, write_table
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
+from fastroc._runtime.threads import Team, blocks_of
+from fastroc._types import Indices, Keys, Out, Payload
+
+
+def order_rows(rows: Rows, team: Team) -> Segments:
+    """Return the sorted keys, with their row numbers as the payload. Ties keep their order."""
+    buckets = plan_buckets(draw_sample(rows), rows.size) if rows.size > FEW_ROWS else None
+    return sort_by_part(all_rows(rows, buckets, numbered=True), buckets, team)
+
+
+def trace_rows(rows: Rows) -> "Traced":
+    """Return the table of unweighted rows, and the sort order that maps it to the input rows."""
+    team = Team(rows.size)
+    keys, order, starts = order_rows(rows, team)
+    signs = np.empty(rows.size, np.int8)
+    team.map(
+        lambda block, _: sign_weights(rows.positive.take(order[block]), None, signs[block]),
+        blocks_of(rows.size, TASK_ROWS),
+    )
+    segments = Segments(keys, signs, starts)
+    first_row, before = count_ahead(segments, team)
+    return Traced(write_table(segments, first_row, before, team), segments, order, first_row, team)
+
+
+class Traced(NamedTuple):
+    """A table, and the sorted rows behind it."""
+
+    table: Table
+    segments: Segments
+    order: Indices
+    first_row: Indices
+    team: Team
+
+    def places(self) -> Indices:
+        """Return each row's place: twice its row in the table, plus one for a positive."""
+        places = np.empty(len(self.order), np.int64)
+        keys, signs, starts = self.segments
+
+        def record(parts: slice, _: Buffers) -> None:
+            own = slice(starts[parts.start], starts[parts.stop - 1])
+            record_places(
+                keys[own], signs[own], self.order[own], self.first_row[parts.start], places
+            )
+
+        self.team.map(record, part_tasks(starts))
+        return places
+
+
+@kernel
+def record_places(
+    keys: Keys, signs: Payload, order: Indices, first_row: int, places: Out[Indices]
+) -> None:
+    """Write the place of each sorted key at the row that it came from."""
+    row = first_row
+    for i in range(len(keys)):
+        row += keys[i] != keys[max(i - 1, 0)]
+        prefetch(places, order[min(i + LOOK_AHEAD, len(keys) - 1)])
+        places[np.uint64(order[i])] = 2 * row + (signs[i] > 0)

@@ -1,0 +1,1 @@
+"""Variances, resamples and the intervals that follow from them."""

@@ -1,0 +1,210 @@
+"""The variance of an AUC, from placement values.
+
+A row's placement value is the share of the other class that it is rightly ordered against. Their
+mean over either class is the AUC, and their spread gives its variance (DeLong, DeLong and
+Clarke-Pearson, 1988). For correlated rows they are first summed by cluster (Obuchowski, 1997).
+"""
+
+import functools
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.ranking.rare_class import (
+    RareClass,
+    stream_blocks,
+    tally_positions,
+    total_tally,
+)
+from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.sums import add
+from fastroc._algorithms.tables.areas import area_under
+from fastroc._errors import changed_error
+from fastroc._inputs.groups import Groups
+from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.threads import Pace, Team
+from fastroc._types import Counts, Floats, Indices32, Mask, Out
+
+ROWS_PER_CLUSTER = 16
+"""A thread needs so many rows for each cluster to be worth its own sums."""
+_LOW_BITS = 17
+"""A value has up to 33 bits. Cut here, its square's terms add up over a block within 64."""
+
+
+class Placements(NamedTuple):
+    """One class's placement values, or their differences between two models, summed up."""
+
+    rows: int
+    squares: float
+    """The sum of their squared deviations from the mean, each over the class's size."""
+    cluster_rows: Counts
+    cluster_deviations: Floats
+    """The sum of each cluster's deviations, over the class's size."""
+
+
+def place_rows(
+    models: list[Rows], positives: int, clusters: Groups | None
+) -> tuple[list[Fraction], Placements, Placements]:
+    """Return the AUC of one or two models, and the placements of the negatives and the positives.
+
+    The common class is placed as it streams past the index of the rare one. Its tally then places
+    the rare class.
+    """
+    size = models[0].size
+    count = min(positives, size - positives)
+    label = count == positives
+    indexed = [RareClass.of(rows, label, count) for rows in models]
+    aucs, common, common_ahead = _place_common(models, indexed, clusters)
+    if any(counts[-1] != size - count for counts in common_ahead):
+        raise changed_error()
+    rare_rows, rare_clusters = _rows_with(label, models, clusters)
+    rare, _ = _stream(rare_rows, indexed, common_ahead, not label, rare_clusters)
+    if (common.rows, rare.rows) != (size - count, count):
+        raise changed_error()
+    negative, positive = (common, rare) if label else (rare, common)
+    pairs = 2 * count * (size - count)
+    # A positive is placed the better, the fewer negatives are ahead of it.
+    return aucs, negative.over(pairs), positive.over(-pairs)
+
+
+class _Sums(NamedTuple):
+    """Exact sums of twice the rows ahead of each row, less the same under a second model."""
+
+    rows: int
+    total: int
+    squares: int
+    by_cluster: Counts
+    """Each cluster's rows and total."""
+
+    def over(self, pairs: int) -> Placements:
+        squares = Fraction(self.squares * self.rows - self.total**2, self.rows * pairs**2)
+        rows, totals = self.by_cluster.T
+        deviations = (totals - rows * (self.total / self.rows)) / pairs
+        return Placements(self.rows, float(squares), rows, deviations)
+
+
+def _place_common(
+    models: list[Rows], indexed: list[RareClass], clusters: Groups | None
+) -> tuple[list[Fraction], _Sums, list[Counts]]:
+    """Return each model's AUC, the common class's sums, and its rows before each position."""
+    label = indexed[0].label
+    sums, tallies = _stream(
+        models,
+        indexed,
+        [None if rare.all_distinct else np.repeat(rare.before, 2) for rare in indexed],
+        label,
+        clusters,
+    )
+    curves = [rare.curve(tallies.pop(0)) for rare in indexed]
+    return [area_under(*curve) for curve in curves], sums, [curve[label] for curve in curves]
+
+
+def _rows_with(
+    label: bool, models: list[Rows], clusters: Groups | None
+) -> tuple[list[Rows], Groups | None]:
+    is_positive = models[0].positive.view(np.bool_)
+    chosen = np.flatnonzero(is_positive if label else ~is_positive)
+    own_clusters = clusters and clusters._replace(codes=clusters.codes[chosen])
+    return [rows.subset(chosen) for rows in models], own_clusters
+
+
+def _stream(
+    models: list[Rows],
+    indexed: list[RareClass],
+    ahead: Sequence[Counts | None],
+    skipped: bool,
+    clusters: Groups | None,
+) -> tuple[_Sums, list[Counts]]:
+    """Sum up the rows of one class. Tally the common class by position under each model, too."""
+    codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
+    size, blocks = models[0].size, stream_blocks(models[0].size)
+    team = Team(size * len(models), Pace.LOCATING_ROWS)
+    task_count = max(
+        min(team.size, size // (ROWS_PER_CLUSTER * cluster_count + 1)), min(team.size, 2)
+    )
+
+    def place(first: int, buffers: Buffers) -> list[Any]:
+        sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
+        tallies = [rare.empty_tally(weighted=False) for rare in indexed if rare.label == skipped]
+        for block in blocks[first::task_count]:
+            positive = models[0].positive[block]
+            values = buffers.take("values", len(positive), np.int64)
+            for number, (rows, rare) in enumerate(zip(models, indexed, strict=True)):
+                positions, _ = rare.pivots.locate(rows, block, skipped, buffers)
+                if tallies:
+                    tally_positions(positions, positive, skipped, None, tallies[number])
+                write_ahead(positions, ahead[number], number > 0, values)
+            own_codes = None if codes is None else codes[block]
+            count, total, *terms = sum_values(values, positive, skipped, own_codes, by_cluster)
+            squares = sum(term << power * _LOW_BITS for power, term in enumerate(terms))
+            sums += np.array([count, total, squares], object)
+            team.stop_if_cancelled()
+        return [sums, by_cluster, *tallies]
+
+    sums, by_cluster, *tallies = zip(*team.map(place, range(task_count)), strict=True)
+    count, total, squares = functools.reduce(np.add, sums)
+    exact = _Sums(count, total, squares, functools.reduce(np.add, by_cluster))
+    return exact, list(map(total_tally, tallies))
+
+
+@kernel
+def write_ahead(
+    positions: Indices32, ahead: Counts | None, subtract: bool, values: Out[Counts]
+) -> None:
+    """Write twice the rows ahead of each position, a tie counting as half, or subtract that.
+
+    `ahead` has the rows before each position. None stands for one row at every odd position.
+    """
+    for i in range(len(positions)):
+        position = np.uint64(positions[i])
+        if ahead is None:
+            twice = np.int64(position)
+        else:
+            twice = ahead[position] + ahead[position + np.uint64(1)]
+        values[i] = values[i] - twice if subtract else twice
+
+
+@kernel
+def sum_values(
+    values: Counts, positive: Mask, skipped: bool, codes: Indices32 | None, by_cluster: Out[Counts]
+) -> tuple[int, int, int, int, int]:
+    """Return one class's rows, the sum of their values, and that of the squares in three terms."""
+    rows = total = added_rows = added_total = lows = mixed = highs = 0
+    for i in range(len(values)):
+        counted = int((positive[i] != 0) != skipped)
+        value = values[i] & -counted
+        rows, total = rows + counted, total + value
+        high, low = value >> _LOW_BITS, value & ((1 << _LOW_BITS) - 1)
+        lows, mixed, highs = lows + low * low, mixed + 2 * high * low, highs + high * high
+        # Neighbours usually share a cluster, which is then written to only once.
+        if codes is not None and (i + 1 == len(values) or codes[i + 1] != codes[i]):
+            by_cluster[codes[i], 0] += rows - added_rows
+            by_cluster[codes[i], 1] += total - added_total
+            added_rows, added_total = rows, total
+    return rows, total, lows, mixed, highs
+
+
+def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
+    """Return `Placements.squares` of the negatives and of the positives, from a table alone."""
+    return sum_squared_deviations(fp, tp, auc), sum_squared_deviations(tp, fp, 1 - auc)
+
+
+@kernel
+def sum_squared_deviations(own: Counts, other: Counts, mean: float) -> float:
+    """Sum how far the share of the other class ahead of each row is from its `mean`, squared.
+
+    Rows that share a placement are taken together, so that a table gives the same bits with or
+    without the points inside its runs.
+    """
+    size, twice_other = float(own[len(own) - 1]), 2 * float(other[len(other) - 1])
+    total = error = 0.0
+    first = 0
+    for i in range(len(own) - 1):
+        if i + 2 == len(own) or other[i + 2] != other[i]:
+            deviation = (float(other[i]) + float(other[i + 1])) / twice_other - mean
+            total, error = add(total, error, (own[i + 1] - own[first]) * deviation * deviation)
+            first = i + 1
+    return (total + error) / size**2

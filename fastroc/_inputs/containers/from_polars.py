@@ -1,0 +1,66 @@
+"""Polars series, read through their own methods and without PyArrow."""
+
+from typing import Any
+
+import numpy as np
+
+from fastroc._algorithms.tables.numbering import example_rows
+from fastroc._inputs import text
+from fastroc._inputs.clocks import unpack_clock_times
+from fastroc._inputs.containers.arrays import unpack_array
+from fastroc._inputs.contents import Contents, categorical
+
+_BEYOND_NUMPY = ("Int128", "UInt128", "Decimal", "Object")
+"""Types that convert only one value at a time."""
+
+
+def is_polars(data: Any) -> bool:
+    """Tell whether this is a Polars series."""
+    return hasattr(type(data), "drop_nulls") and hasattr(type(data), "to_list")
+
+
+def unpack_polars(name: str, series: Any) -> Contents:
+    """Return the contents of a Polars series of any type."""
+    if type(series.dtype).__name__ in _BEYOND_NUMPY:
+        return unpack_array(name, series.to_list())
+    if not series.null_count():
+        return _unpack_present(name, series)
+    # Converted along with the values, nulls would turn integers into floats.
+    return _unpack_present(name, series.drop_nulls()).spread(series.is_null().to_numpy())
+
+
+def _unpack_present(name: str, series: Any) -> Contents:
+    kind = type(series.dtype).__name__ if len(series) else None
+    if kind in ("Categorical", "Enum"):
+        return _unpack_categories(series)
+    if kind in ("String", "Binary") and (contents := _unpack_text(series)):
+        return contents
+    if kind == "Time" or (kind == "Datetime" and series.dtype.time_zone):
+        unit = "m8[ns]" if kind == "Time" else f"M8[{series.dtype.time_unit}]"
+        ticks = series.to_physical().to_numpy().view(unit)
+        return unpack_clock_times(ticks, lambda rows: series[rows].to_list())
+    return unpack_array(name, series.to_numpy())
+
+
+def _unpack_categories(series: Any) -> Contents:
+    """Read the names from rows that have them, since other columns may share the categories."""
+    codes = series.to_physical().to_numpy()
+    rows = example_rows(codes, int(codes.max()) + 1)
+    entries = _in_order(series[rows[rows >= 0]].cast(str)).spread(rows < 0)
+    return entries._replace(missing=None).at(codes)  # No row has an unused code.
+
+
+def _unpack_text(series: Any) -> Contents | None:
+    if contents := text.as_two_labels(series):
+        return contents
+    numbered = text.number_text(series, lambda block: block.hash().to_numpy())
+    return None if numbered is None else _in_order(numbered[0]).at(numbered[1])
+
+
+def _in_order(distinct: Any) -> Contents:
+    """Return distinct texts with sorted categories. Python would sort them far more slowly."""
+    order = distinct.arg_sort().to_numpy()
+    ranks, _, categories = categorical(distinct[order].to_numpy())
+    codes = np.empty_like(ranks)
+    codes[order] = ranks
+    return Contents(codes, None, categories)
