@@ -72,4 +72,3 @@ __all__ = [
 ]
 
 _public.publish(__name__, __all__)
-_public.keep_old_pickles_loading()

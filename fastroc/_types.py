@@ -1,6 +1,6 @@
 """The vocabulary of kernel signatures. Every array is C-contiguous, aligned and native-endian."""
 
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ WRITTEN = "written"
 _Array = TypeVar("_Array")
 Out: TypeAlias = Annotated[_Array, WRITTEN]
 """An array that the kernel writes. All others are compiled as read-only."""
+
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+Direction: TypeAlias = Literal["higher", "lower"]
 
 Array: TypeAlias = NDArray[Any]
 Number: TypeAlias = Any

@@ -4,9 +4,10 @@ import numpy as np
 
 from fastroc._algorithms.ranking.rare_class import ONE_CALL_ROWS
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
-from fastroc._algorithms.rows import Rows, read_rows
+from fastroc._algorithms.rows import Rows
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import silenced
+from fastroc._inputs.scored_rows import read_rows
 from fastroc._metrics.bootstrap import bootstrap
 from fastroc._metrics.by_group import auc_by_group, confusion_by_group
 from fastroc._metrics.delong import auc_interval, compare_auc

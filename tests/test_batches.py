@@ -14,7 +14,7 @@ import fastroc
 from fastroc import InputError, sweep_batches
 from fastroc._algorithms.ranking import running_tally
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
-from fastroc._algorithms.rows import read_rows
+from fastroc._inputs.scored_rows import read_rows
 from tests import oracles
 from tests.distributions import ORDINARY, standard
 from tests.strategies import DIRECTIONS, scored
@@ -297,7 +297,7 @@ def test_counts_pass_32_bits():
     second.add(rows)
     for _ in range(40):
         second.tally.add_entries(second.tally.entries())
-    table = second.finish()
+    table = fastroc.Sweep._from_second_pass(second)
     assert rows_of(table) == [(3, 0, 2**40), (2, 1, 2**40), (1, 1, 2**41)]
     assert table.auc() == Fraction(1, 2)
 

@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 import fastroc
 from fastroc import InputError
+from fastroc._algorithms.checked import Column
 from fastroc._inputs import text
-from fastroc._inputs.columns import Column
 from fastroc._inputs.groups import read_groups
 
 WORDS = ["sick", "well", "", "Émile", "sick ", "a host name too long to be stored in a view"]

@@ -17,13 +17,14 @@ PACKAGE = Path(fastroc.__file__).parent
 CORE = [
     "_errors",
     "_types",
+    "_arguments",
     "_public",
     "_runtime",
-    "_inputs",
     "_algorithms",
+    "_inputs",
     "_summaries",
-    "_metrics",
     "_decisions",
+    "_metrics",
     "_warm_up",
     "__init__",
 ]

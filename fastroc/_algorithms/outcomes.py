@@ -8,9 +8,8 @@ import functools
 
 import numpy as np
 
+from fastroc._algorithms.checked import MASK_ROWS, Flags
 from fastroc._algorithms.sums import add
-from fastroc._inputs.flags import Flags
-from fastroc._inputs.labels import MASK_ROWS
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import bit_count, pack_mask

@@ -5,13 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastroc._algorithms.keys import Coding, key_of
-from fastroc._algorithms.score_types import Scores, read_scores, score_type
+from fastroc._algorithms.score_types import Scores
 from fastroc._errors import changed_error
-from fastroc._inputs.arguments import Direction
-from fastroc._inputs.columns import Column
-from fastroc._inputs.groups import Groups, read_groups
-from fastroc._inputs.labels import read_labels
-from fastroc._inputs.weights import read_weighted
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import (
@@ -21,10 +16,18 @@ from fastroc._runtime.intrinsics import (
     pack_mask,
     prefetch,
 )
-from fastroc._types import Array, Bits, Floats, Indices, Indices32, Keys, Mask, Out, Payload
+from fastroc._types import (
+    Array,
+    Bits,
+    Floats,
+    Indices,
+    Indices32,
+    Keys,
+    Mask,
+    Out,
+    Payload,
+)
 
-_BOOLEAN, _FLOATS = np.dtype(bool), (np.dtype(np.float64), np.dtype(np.float32))
-_PLAIN_OPTIONS = ("higher", "raise"), ("lower", "raise")
 _FOUND_AT_ONCE = 4
 """Rows that `find_class` writes without asking whether there are so many."""
 
@@ -111,51 +114,6 @@ class Rows(NamedTuple):
     def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
         found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
         return found[: find_class(self.positive[block], label, found)]
-
-
-def read_rows(
-    y_true: Any,
-    y_score: Any,
-    sample_weight: Any,
-    pos_label: Any,
-    direction: Direction,
-    nan_policy: str,
-) -> Rows:
-    """Check the arguments that every ranking metric takes."""
-    # Two plain arrays need no conversion, and small calls have no time to find that out slowly.
-    if (
-        type(y_true) is type(y_score) is np.ndarray
-        and sample_weight is pos_label is None
-        and (y_true.dtype, y_true.strides, y_true.shape) == (_BOOLEAN, (1,), y_score.shape)
-        and y_score.dtype in _FLOATS
-        and type(direction) is type(nan_policy) is str
-        and (direction, nan_policy) in _PLAIN_OPTIONS
-    ):
-        scores = Scores(Column("y_score", y_score), score_type(y_score.dtype, direction))
-        return Rows(y_true.view(np.uint8), scores)
-    columns = {"y_true": y_true, "y_score": y_score}
-    return read_models(columns, sample_weight, pos_label, direction, nan_policy)[0][0]
-
-
-def read_models(
-    columns: dict[str, Any],
-    sample_weight: Any,
-    pos_label: Any,
-    direction: Direction,
-    nan_policy: str,
-    **group_keys: Any,
-) -> tuple[list[Rows], Groups | None]:
-    """Return the rows of each model, and their groups. A row that is dropped is dropped for all.
-
-    `columns` maps the arguments' names to the labels and then to each model's scores. `group_keys`
-    is at most one argument more, such as ``clusters=``, and may be None.
-    """
-    given = {name: keys for name, keys in group_keys.items() if keys is not None}
-    (truth, *others), weights = read_weighted(nan_policy, sample_weight, **columns, **given)
-    keys = others.pop() if given else None
-    positive = read_labels(truth, pos_label)
-    models = [Rows(positive, read_scores(column, direction), weights) for column in others]
-    return models, keys and read_groups(keys)
 
 
 @kernel

@@ -2,20 +2,20 @@
 
 import functools
 import math
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.checked import Column, plain
 from fastroc._algorithms.keys import Coding, decode, encode, flag_through
 from fastroc._algorithms.narrow import precision_of, round_as_widened
-from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction, number, one_of
-from fastroc._inputs.columns import Column, plain
+from fastroc._arguments import number
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
-from fastroc._types import Array, Bits, Keys, Mask
+from fastroc._types import Array, Bits, Direction, Keys, Mask
 
+EXACT_IN_FLOAT64 = 2**53
+"""Every integer up to here is a float64."""
 _SIGN_BIT = -(2**63)
 
 
@@ -130,55 +130,6 @@ class Scores(NamedTuple):
         elif not flag_through(self.bits(block), self.type.coding, last_key, flags):
             self.column.refuse_nan()
         return flags
-
-
-def read_scores(column: Column, direction: Direction) -> Scores:
-    """Return a column as scores, or refuse what cannot be ranked exactly."""
-    one_of("direction", direction, "higher", "lower")
-    column = require_numbers(column)
-    if column.values.itemsize > 8:
-        column.refuse_nan()
-        with np.errstate(over="ignore"):
-            narrowed = column.values.astype(np.float64)
-        if (changed := narrowed != column.values).any():
-            raise _inexact_error(column, np.argmax(changed))
-        column = column._replace(values=narrowed)
-    return Scores(column, score_type(column.values.dtype, direction))
-
-
-def require_numbers(column: Column) -> Column:
-    """Refuse a column of text, times or other objects."""
-    values = column.values
-    if column.categories is None and values.dtype.kind in "biuf":
-        return column
-    if not len(values):
-        return column._replace(values=np.empty(0), categories=None)
-    row, item = 0, values[0]
-    if column.categories is not None:
-        numeric = np.array([isinstance(item, numbers.Number) for item in column.categories])
-        if numeric[values].all():
-            rounded = np.array([_float_changes(item) for item in column.categories])
-            raise _inexact_error(column, np.argmax(rounded[values]))
-        row = int(np.argmin(numeric[values]))
-        item = column.categories[values[row]]
-    raise InputError(
-        f"{column.name} must hold numbers, but row {column.locate(row)} has {item!r}. "
-        "Convert it to numbers first."
-    )
-
-
-def _float_changes(item: Any) -> bool:
-    try:
-        return bool(float(item) != item)
-    except (OverflowError, TypeError):
-        return True
-
-
-def _inexact_error(column: Column, row: np.integer[Any]) -> InputError:
-    return InputError(
-        f"{column.name} has a value at row {column.locate(row)} that no 64-bit type holds exactly "
-        "along with the others. Convert it to float64 yourself if rounding is acceptable."
-    )
 
 
 def cast_exactly(scores: Array, dtype: Any) -> Array | None:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastroc._arguments import non_negative, rate
 from fastroc._decisions import geometry
 from fastroc._decisions.geometry import Position, as_meant
 from fastroc._decisions.models import Model, candidates, class_sizes, named_models
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import non_negative, rate
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built

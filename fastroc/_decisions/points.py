@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._algorithms.score_types import require_numbers
+from fastroc._algorithms.checked import Column
+from fastroc._arguments import rate
 from fastroc._decisions.geometry import EVERYTHING, NOTHING, Position, as_meant, trapezoid_area
 from fastroc._errors import InputError, absent_class
-from fastroc._inputs.arguments import rate
-from fastroc._inputs.columns import Column
 from fastroc._inputs.containers.unpacking import unpack
+from fastroc._inputs.scores import require_numbers
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.values import Value
 

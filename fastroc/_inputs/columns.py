@@ -1,46 +1,18 @@
 """Columns of equal length, with the policy for missing values applied."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.checked import Column, find_missing, missing_error
+from fastroc._algorithms.gathering import select
+from fastroc._arguments import one_of
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import one_of
 from fastroc._inputs.containers.arrays import KEY_ARGUMENTS, NUMBER_TYPES
 from fastroc._inputs.containers.lazy import computed
 from fastroc._inputs.containers.unpacking import key_parts, unpack
-from fastroc._inputs.contents import select
 from fastroc._types import Array
-
-OMIT_ADVICE = 'Pass nan_policy="omit" to drop those rows.'
-
-
-class Column(NamedTuple):
-    """One argument's values. NaN may remain in floats, for the first pass over them to find."""
-
-    name: str
-    values: Array
-    categories: Array | None = None
-    """If present, `values` are indices into these Python objects."""
-    kept: Array | None = None
-    """Which of the caller's rows remain, if some were dropped."""
-    parts: "dict[str, Column] | None" = None
-    """The columns of a compound key, by name. `values` are then those of the first."""
-
-    def flat(self) -> "list[Column]":
-        """Return the parts of a compound key, and otherwise the column alone."""
-        return list(self.parts.values()) if self.parts else [self]
-
-    def locate(self, row: int | np.integer[Any]) -> int:
-        """Return a row's number in the caller's data."""
-        return int(row if self.kept is None else np.flatnonzero(self.kept)[row])
-
-    def refuse_nan(self) -> None:
-        """Raise the error for missing values, if there is a NaN."""
-        for column in self.flat():
-            if (missing := _find_missing(column.values, None)) is not None:
-                raise _missing_error(column.name, missing)
 
 
 def read_columns(nan_policy: str, **arguments: Any) -> list[Column]:
@@ -98,9 +70,9 @@ def _read_column(name: str, data: Any, earlier: list[Column], gaps: list[Array] 
             f"{len(values)}. Pass one value per row in each."
         )
     must_look = gaps is not None or (missing is not None and missing.any())
-    if must_look and (missing := _find_missing(values, missing)) is not None:
+    if must_look and (missing := find_missing(values, missing)) is not None:
         if gaps is None:
-            raise _missing_error(name, missing)
+            raise missing_error(name, missing)
         gaps.append(missing)
     return Column(name, values, categories)
 
@@ -116,24 +88,3 @@ def _read_compound(
 
 def _compound(name: str, parts: dict[str, Column]) -> Column:
     return next(iter(parts.values()))._replace(name=name, parts=parts)
-
-
-def _find_missing(values: Array, known: Array | None) -> Array | None:
-    if values.dtype.kind == "f":
-        known = np.isnan(values) if known is None else known | np.isnan(values)
-    return known if known is not None and known.any() else None
-
-
-def _missing_error(name: str, missing: Array) -> InputError:
-    count, first = np.count_nonzero(missing), np.argmax(missing)
-    found = f"{count} missing values, the first" if count > 1 else "1 missing value,"
-    return InputError(f"{name} has {found} at row {first}. {OMIT_ADVICE}")
-
-
-def plain(values: Array, dtype: Any) -> Array:
-    """Return values as kernels take them: contiguous, aligned and native. Copy only if need be."""
-    if values.dtype == dtype:
-        flags = values.flags
-        if flags.c_contiguous and flags.aligned:
-            return values
-    return values.astype(dtype, order="C")

@@ -1,26 +1,16 @@
 """Labels and their predictions, as two masks that are read block by block."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastroc._algorithms.score_types import read_scores
-from fastroc._inputs.arguments import Direction, one_of
-from fastroc._inputs.columns import Column
+from fastroc._algorithms.checked import Column, Flags
+from fastroc._arguments import one_of
 from fastroc._inputs.labels import Labels, find_classes, read_predictions
+from fastroc._inputs.scores import read_scores
 from fastroc._runtime.buffers import Buffers
-from fastroc._types import Mask
-
-
-class Flags(NamedTuple):
-    """Which rows are positive and which are flagged, one block at a time."""
-
-    size: int
-    bytes_per_row: int
-    positive: Callable[[slice, Buffers], Mask]
-    flagged: Callable[[slice, Buffers], Mask]
+from fastroc._types import Direction, Mask
 
 
 def read_flags(

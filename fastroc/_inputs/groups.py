@@ -1,34 +1,15 @@
 """From a column of group keys to the distinct ones in order, and each row's index among them."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from fastroc._algorithms.checked import Column, Groups
+from fastroc._algorithms.gathering import look_up
 from fastroc._algorithms.narrow import without_precision
-from fastroc._algorithms.score_types import read_scores
 from fastroc._algorithms.tables.numbering import number
 from fastroc._errors import InputError
-from fastroc._inputs.columns import Column
-from fastroc._inputs.contents import look_up
 from fastroc._inputs.objects import comparable
-from fastroc._runtime.buffers import Buffers
-from fastroc._types import Array, Indices32, Keys
-
-
-class Groups(NamedTuple):
-    """The distinct keys in order, and each row's index among them."""
-
-    keys: Array
-    codes: Indices32
-
-    @property
-    def total(self) -> int:
-        """The number of groups."""
-        return len(self.keys)
-
-    def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
-        """Return the group of each row of a block."""
-        return self.codes[block]
+from fastroc._inputs.scores import read_scores
+from fastroc._types import Array, Indices32
 
 
 def read_groups(column: Column) -> Groups:

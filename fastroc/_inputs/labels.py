@@ -5,16 +5,14 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from fastroc._algorithms.checked import MASK_ROWS, Column, plain
 from fastroc._errors import InputError
-from fastroc._inputs.columns import Column, plain
 from fastroc._inputs.objects import is_missing
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Pace, Team, blocks_of
 from fastroc._types import Array, Mask, Number, Out
 
-MASK_ROWS = 1 << 19
-"""A mask of this size stays in the second-level cache, and dwarfs the cost of a call."""
 ABSENT = object()
 """The negative label of columns that hold positives alone."""
 

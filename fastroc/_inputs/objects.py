@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.gathering import LOOK_UP_ROWS
+from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
-from fastroc._inputs.contents import LOOK_UP_ROWS, Contents, categorical
+from fastroc._inputs.contents import Contents, categorical
 from fastroc._runtime.threads import blocks_of
 from fastroc._types import Array
 
-EXACT_IN_FLOAT64 = 2**53
-"""Every integer up to here is a float64."""
 _FLOATS = {float, np.float64, np.float32, np.float16}
 _PLAIN = {*_FLOATS, int, bool, type(None), *(np.dtype(code).type for code in "?bhilqBHILQ")}
 

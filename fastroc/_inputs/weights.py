@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.addition import MAX_TOTAL_WEIGHT
+from fastroc._algorithms.checked import Column, plain
 from fastroc._algorithms.keys import bit_range
-from fastroc._algorithms.score_types import require_numbers
 from fastroc._errors import InputError
-from fastroc._inputs.columns import Column, keep_rows, plain, read_columns
+from fastroc._inputs.columns import keep_rows, read_columns
+from fastroc._inputs.scores import require_numbers
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Floats
-
-MAX_TOTAL_WEIGHT = 1e307
-"""Rates add a few totals to each other, and the result must stay finite."""
 
 
 def read_weighted(

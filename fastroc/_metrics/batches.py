@@ -6,13 +6,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
-from fastroc._algorithms.rows import Rows, read_rows
-from fastroc._algorithms.score_types import read_scores
+from fastroc._algorithms.rows import Rows
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.labels import ABSENT, find_classes, read_labels
+from fastroc._inputs.scored_rows import read_rows
+from fastroc._inputs.scores import read_scores
 from fastroc._inputs.weights import read_weighted
 from fastroc._summaries.sweep import Sweep
+from fastroc._types import Direction, NanPolicy
 
 
 def sweep_batches(
@@ -77,7 +78,7 @@ def sweep_batches(
             "read() gave no batches the second time, as a generator does once it is used up. "
             "Make the generator, or open the file, inside read."
         )
-    return second.finish()
+    return Sweep._from_second_pass(second)
 
 
 def require_two_labels(others: set[Any], pos_label: object) -> None:

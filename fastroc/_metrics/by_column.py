@@ -9,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.ranking.routes import auc_of
-from fastroc._algorithms.rows import Rows, read_models
-from fastroc._algorithms.score_types import read_scores
+from fastroc._algorithms.rows import Rows
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.columns import read_columns
 from fastroc._inputs.containers.arrays import to_array
 from fastroc._inputs.containers.lazy import computed
 from fastroc._inputs.containers.unpacking import frame_columns, unpack
+from fastroc._inputs.scored_rows import read_models
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.by_group import warn_of_undefined
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import Team
+from fastroc._types import Direction, NanPolicy
 
 
 def auc_by_column(

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.outcomes import sum_outcomes
-from fastroc._algorithms.rows import read_models
 from fastroc._algorithms.tables.group_areas import areas_by_group
 from fastroc._errors import InputError, silenced, warn
-from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.flags import read_flags
 from fastroc._inputs.groups import read_groups
+from fastroc._inputs.scored_rows import read_models
 from fastroc._inputs.weights import read_weighted
 from fastroc._metrics.key_columns import with_key_parts
 from fastroc._summaries.rates import NAMES, Rates
 from fastroc._summaries.values import Built
-from fastroc._types import Floats
+from fastroc._types import Direction, Floats, NanPolicy
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fastroc._algorithms.checked import Groups
 from fastroc._errors import undefined, warn
-from fastroc._inputs.groups import Groups
 from fastroc._types import Mask
 
 ENOUGH_CLUSTERS = 20

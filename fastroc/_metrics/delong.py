@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.ranking.routes import corners
-from fastroc._algorithms.rows import read_models
 from fastroc._algorithms.tables.areas import area_under
 from fastroc._algorithms.uncertainty.placements import Placements, place_rows
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction, NanPolicy
-from fastroc._inputs.groups import Groups
+from fastroc._inputs.scored_rows import read_models
 from fastroc._metrics.clusters import enough_clusters
 from fastroc._summaries.interval import (
     Interval,
@@ -26,6 +25,7 @@ from fastroc._summaries.interval import (
 )
 from fastroc._summaries.sweep import Sweep
 from fastroc._summaries.values import Built
+from fastroc._types import Direction, NanPolicy
 
 _ROUNDING = 1e-14
 """A clustered variance this far below the rows' own is what rounding leaves of zero."""

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastroc._algorithms.checked import Column
 from fastroc._algorithms.events.peaks import least_in_reach
 from fastroc._algorithms.events.reaches import Reaches, Timeline, scan_log
-from fastroc._algorithms.rows import Rows, read_models
-from fastroc._algorithms.score_types import ScoreType, read_scores, score_type
+from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.tables.cumulative import tabulate
+from fastroc._arguments import rate, whole_number
 from fastroc._errors import undefined
-from fastroc._inputs.arguments import Direction, NanPolicy, rate, whole_number
-from fastroc._inputs.columns import Column
+from fastroc._inputs.scored_rows import read_models
+from fastroc._inputs.scores import read_scores
 from fastroc._metrics.key_columns import with_key_parts
 from fastroc._summaries.sweep import Sweep
 from fastroc._summaries.values import Built
-from fastroc._types import Indices, Keys
+from fastroc._types import Direction, Indices, Keys, NanPolicy
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

@@ -7,16 +7,15 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._algorithms.rows import read_models
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.group_areas import areas_by_group, table_of_group
 from fastroc._algorithms.uncertainty.group_variances import deviations_by_group
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._inputs.scored_rows import read_models
 from fastroc._metrics.by_group import Grouped, warn_of_undefined
 from fastroc._summaries.sweep import Sweep
-from fastroc._types import Floats, Indices, Keys, Payload
+from fastroc._types import Direction, Floats, Indices, Keys, NanPolicy, Payload
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

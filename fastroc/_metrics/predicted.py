@@ -3,10 +3,10 @@
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.outcomes import count_outcomes, sum_outcomes
-from fastroc._inputs.arguments import Direction, NanPolicy
 from fastroc._inputs.flags import read_flags
 from fastroc._inputs.weights import read_weighted
 from fastroc._summaries.confusion import Confusion
+from fastroc._types import Direction, NanPolicy
 
 
 def confusion(

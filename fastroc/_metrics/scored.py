@@ -3,14 +3,16 @@
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.ranking.routes import auc_of, recall_steps
-from fastroc._algorithms.rows import Rows, read_rows
+from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.areas import mean_precision
 from fastroc._algorithms.tables.binning import count_coarsely
 from fastroc._algorithms.tables.cumulative import tabulate
+from fastroc._arguments import whole_number
 from fastroc._errors import absent_class, undefined
-from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.scored_rows import read_rows
 from fastroc._summaries.sketch import Sketch, binning_type
 from fastroc._summaries.sweep import Sweep
+from fastroc._types import Direction, NanPolicy
 
 
 def roc_auc(

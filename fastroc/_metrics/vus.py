@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.events.volumes import volumes
-from fastroc._algorithms.rows import read_rows
+from fastroc._arguments import whole_number
 from fastroc._errors import InputError, absent_class, undefined, warn
-from fastroc._inputs.arguments import Direction, NanPolicy, whole_number
+from fastroc._inputs.scored_rows import read_rows
 from fastroc._summaries.values import Built
+from fastroc._types import Direction, NanPolicy
 
 MAX_WINDOW = 10_000
 """Real windows are hundreds of rows, and the time can grow with the square of the window."""

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastroc._algorithms.addition import MAX_TOTAL_WEIGHT
+from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.arguments import non_negative, rate
-from fastroc._inputs.weights import MAX_TOTAL_WEIGHT
 from fastroc._summaries.rates import Rates
 from fastroc._summaries.values import Summary
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._arguments import rate
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import rate
 from fastroc._types import Counts
 
 

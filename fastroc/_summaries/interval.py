@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from fastroc._algorithms.uncertainty.placements import sum_table_deviations
+from fastroc._arguments import rate
 from fastroc._errors import absent_class, undefined, warn
-from fastroc._inputs.arguments import rate
 from fastroc._summaries.values import Built
 from fastroc._types import Counts
 

@@ -6,12 +6,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastroc._algorithms.score_types import read_scores
+from fastroc._algorithms.checked import OMIT_ADVICE
 from fastroc._errors import InputError, undefined
-from fastroc._inputs.arguments import Direction
-from fastroc._inputs.columns import OMIT_ADVICE, read_columns
+from fastroc._inputs.columns import read_columns
+from fastroc._inputs.scores import read_scores
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.values import Built
+from fastroc._types import Direction
 
 Rule: TypeAlias = Direction | Literal["nothing", "everything"] | None
 """How a point flags scores. None is for a classifier that has no scores."""

@@ -4,7 +4,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from fastroc._inputs.arguments import non_negative
+from fastroc._arguments import non_negative
 
 _Rate = TypeVar("_Rate")
 

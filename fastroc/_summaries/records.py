@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastroc._algorithms.addition import count_type
 from fastroc._algorithms.score_types import score_type
 from fastroc._errors import InputError
-from fastroc._summaries.addition import count_type
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sketch import Sketch, binning_type
 from fastroc._summaries.sweep import Curve, Sweep

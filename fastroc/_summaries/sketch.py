@@ -7,16 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastroc._algorithms import addition
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sums import cumulative
 from fastroc._algorithms.tables.areas import area_under
 from fastroc._algorithms.tables.binning import Bins, combine_bins
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.arguments import Direction
-from fastroc._summaries import addition
 from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built, Summary
-from fastroc._types import Array, Counts
+from fastroc._types import Array, Counts, Direction
 
 _WEIGHT_ROUNDING = 1e-12
 """What sums of weights may be off by. It widens the bounds of a weighted sketch."""

@@ -8,18 +8,20 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastroc._algorithms import addition
 from fastroc._algorithms.narrow import without_precision
+from fastroc._algorithms.ranking.two_passes import SecondPass
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.cumulative import Table, merged
+from fastroc._arguments import non_negative, one_of, rate
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.arguments import Direction, non_negative, one_of, rate
-from fastroc._summaries import addition, choosing, interpolating, top
+from fastroc._summaries import choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.interval import Interval, interval_of_auc, read_level, table_variance
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built, Summary
-from fastroc._types import Counts, Floats
+from fastroc._types import Counts, Direction, Floats
 
 
 class Curve(NamedTuple):
@@ -283,12 +285,12 @@ class Sweep(Summary, Built):
         level = read_level(level)
         return interval_of_auc(*self._auc_and_variance(), level)
 
-    @classmethod
-    def _of(cls, *fields: Any) -> Self:
-        # The first release's pickles end at `exact`, which then also meant complete.
-        return super()._of(*fields, *fields[-1:] * (len(cls.__dataclass_fields__) - len(fields)))
-
     # The rest is the interface for fastroc's other parts, which use no field directly.
+
+    @classmethod
+    def _from_second_pass(cls, second: SecondPass) -> Self:
+        """Return the sweep of two passes, which is exact but not complete."""
+        return cls._from_table(second.finish(), second.gathered.scores, complete=False)
 
     @classmethod
     def _from_table(cls, table: Table, scores: ScoreType, *, complete: bool = True) -> Self:

@@ -8,9 +8,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
+from fastroc._algorithms.checked import Column
 from fastroc._errors import InputError
-from fastroc._inputs.columns import Column
-from fastroc._inputs.containers.unpacking import Contents, unpack
+from fastroc._inputs.containers.unpacking import unpack
+from fastroc._inputs.contents import Contents
 from fastroc._inputs.labels import ABSENT, Labels, find_classes
 from fastroc._types import Array
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.ranking.routes import auc_of, recall_steps
-from fastroc._algorithms.rows import Rows, read_rows
+from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.areas import mean_precision
 from fastroc._algorithms.tables.tracing import order_rows
+from fastroc._inputs.scored_rows import read_rows
 from fastroc._metrics.scored import sweep_rows
 from fastroc._runtime.threads import Team
 from fastroc.compat._handover import (

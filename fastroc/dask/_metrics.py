@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import fastroc
 from fastroc._errors import absent_class, undefined
-from fastroc._inputs.arguments import Direction, NanPolicy
+from fastroc._types import Direction, NanPolicy
 from fastroc.dask._passes import HeldClass
 from fastroc.dask._ranges import shuffled_auc
 from fastroc.dask._shards import Shards, tree

@@ -14,8 +14,8 @@ from dask.delayed import delayed
 
 from fastroc._algorithms.ranking.running_tally import Entries
 from fastroc._algorithms.ranking.two_passes import Census, FirstPass, Gathered, SecondPass
-from fastroc._algorithms.rows import read_rows
 from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
+from fastroc._inputs.scored_rows import read_rows
 from fastroc._summaries.sweep import Sweep
 from fastroc.dask._shards import Shards, tree
 
@@ -97,7 +97,7 @@ def _join_tallies(parts: list[_Tally], index: Gathered) -> _Tally:
 
 
 def _to_sweep(whole: _Tally, index: Gathered) -> Sweep:
-    return _resume([whole], index).finish()
+    return Sweep._from_second_pass(_resume([whole], index))
 
 
 def _resume(parts: list[_Tally], index: Gathered) -> SecondPass:

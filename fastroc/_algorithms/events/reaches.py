@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
 from fastroc._algorithms.rows import Rows
-from fastroc._inputs.groups import Groups
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import bit_length, pack_mask

@@ -7,8 +7,8 @@ score counts as its nearest float64 and the remainder, which is zero unless it i
 
 import numpy as np
 
+from fastroc._algorithms.checked import plain
 from fastroc._algorithms.rows import Rows
-from fastroc._inputs.columns import plain
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of

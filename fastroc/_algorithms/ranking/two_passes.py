@@ -1,4 +1,4 @@
-"""An exact sweep from two passes over checked rows, which holds only one class.
+"""An exact table from two passes over checked rows, which holds only one class.
 
 Give each detector a `FirstPass`, and let them all share the same two readings::
 
@@ -10,7 +10,7 @@ Give each detector a `FirstPass`, and let them all share the same two readings::
     for batch in read():  # The same rows, in any order, split and type.
         for second, rows in zip(seconds, batch):
             second.add(rows)
-    sweeps = [second.finish() for second in seconds]
+    tables = [second.finish() for second in seconds]
 
 Neither pass keeps a reference to a batch. Other rows in the second pass raise `PassesDifferError`.
 `Rows` no longer know their labels' names, so a third label across batches is the caller's to find.
@@ -23,6 +23,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fastroc._algorithms.addition import count_type, in_common_type
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.ranking.checksum import MODULUS, checksum, lost_in_float64
 from fastroc._algorithms.ranking.pivot_index import index_pivots
@@ -31,11 +32,9 @@ from fastroc._algorithms.ranking.running_tally import RunningTally
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import Scores, ScoreType, cast_exactly, score_type
 from fastroc._algorithms.sorting.sort import PADDING
+from fastroc._algorithms.tables.cumulative import Table
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction
-from fastroc._summaries.addition import count_type, in_common_type
-from fastroc._summaries.sweep import Sweep
-from fastroc._types import Array, Counts, Floats, Keys
+from fastroc._types import Array, Counts, Direction, Floats, Keys
 
 
 class PassesDifferError(InputError):
@@ -200,12 +199,12 @@ class SecondPass:
         self.census = self.census.plus(Census.of(rows))
         self.tally.add(self.gathered.conform(rows))
 
-    def finish(self) -> Sweep:
-        """Return the sweep, which is exact but not complete."""
+    def finish(self) -> Table:
+        """Return the table, which is exact but holds only the corners of the curve."""
         self.gathered.census.require_same(self.census)
         table = self.tally.table()
         _refuse_overflow(table.tp.item(-1) + table.fp.item(-1))
-        return Sweep._from_table(table, self.gathered.scores, complete=False)
+        return table
 
 
 def _refuse_overflow(total: float) -> None:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._algorithms.sorting.partition import all_rows, part_tasks, sort_by_part
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.areas import count_pairs, mean_precision, weighted_area
 from fastroc._algorithms.tables.cumulative import Table, accumulate_sorted
-from fastroc._inputs.containers.unpacking import EXACT_IN_FLOAT64
-from fastroc._inputs.groups import Groups
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team

@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fastroc._algorithms.gathering import LOOK_UP_ROWS, look_up
 from fastroc._algorithms.keys import bit_range
 from fastroc._algorithms.tables.radix import number_by_sorting
 from fastroc._errors import changed_error
-from fastroc._inputs.contents import LOOK_UP_ROWS, look_up
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, prefetch

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.ranking.rare_class import (
     RareClass,
     stream_blocks,
@@ -22,7 +23,6 @@ from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sums import add
 from fastroc._algorithms.tables.areas import area_under
 from fastroc._errors import changed_error
-from fastroc._inputs.groups import Groups
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Pace, Team

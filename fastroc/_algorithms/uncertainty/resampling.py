@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.cumulative import Table, tabulate
 from fastroc._algorithms.tables.tracing import trace_rows
-from fastroc._inputs.groups import Groups
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team, blocks_of

@@ -15,10 +15,7 @@ from fastroc._inputs.containers.from_arrow import is_arrow, unpack_arrow
 from fastroc._inputs.containers.from_polars import is_polars, unpack_polars
 from fastroc._inputs.containers.lazy import computed, is_lazy
 from fastroc._inputs.contents import Contents
-from fastroc._inputs.objects import EXACT_IN_FLOAT64
 from fastroc._types import Array
-
-__all__ = ["EXACT_IN_FLOAT64", "Contents", "frame_columns", "key_parts", "unpack"]
 
 _SHORT_FRAME = 1 << 14
 """Up to so many rows, making a pandas series of each column costs more than copying the frame."""

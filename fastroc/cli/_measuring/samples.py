@@ -6,9 +6,9 @@ import numpy as np
 
 import fastroc
 from fastroc import Sweep
-from fastroc._algorithms.rows import Rows, read_rows
-from fastroc._inputs.arguments import Direction
-from fastroc._types import Array
+from fastroc._algorithms.rows import Rows
+from fastroc._inputs.scored_rows import read_rows
+from fastroc._types import Array, Direction
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 

@@ -44,4 +44,4 @@ def _rank_negatives(firsts: dict[str, FirstPass], batches: Batches) -> dict[str,
             kept, _ = usable_rows(batch, [batch.detectors[name]], slice(None))
             seconds[name].add(Sample.of(batch, batches.plan, name, kept).checked())
     # Each index is freed before the next sweep is made.
-    return {name: seconds.pop(name).finish() for name in firsts}
+    return {name: Sweep._from_second_pass(seconds.pop(name)) for name in firsts}

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import non_negative, rate
 from fastroc.cli._exits import tell
 from fastroc.cli._options.request import Quoting, Request
 from fastroc.cli._spelling import typed_number

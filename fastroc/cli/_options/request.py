@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
-from fastroc._inputs.arguments import Direction
+from fastroc._types import Direction
 from fastroc.cli._exits import tell
 from fastroc.cli._spelling import folded, typed_number
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
-from fastroc._inputs.containers.unpacking import EXACT_IN_FLOAT64
 from fastroc._types import Array
 from fastroc.cli._exits import Notices
 from fastroc.cli._reading.formats.nested import advice_for, without_views

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastroc._inputs.containers.unpacking import EXACT_IN_FLOAT64
+from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 
 _BLANKS = "\u00a0\u202f\u2009'"
 """What may separate thousands, besides a space and the mark that is not the decimal one."""

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
+from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
-from fastroc._inputs.containers.unpacking import EXACT_IN_FLOAT64
 from fastroc.cli._reading.formats.nested import (
     DENSE,
     SPARK_VECTOR,

@@ -5,9 +5,10 @@ import numpy as np
 from fastroc._algorithms.narrow import precision_of
 from fastroc._algorithms.score_types import common_type
 from fastroc._errors import InputError
-from fastroc._inputs.weights import MAX_TOTAL_WEIGHT
 from fastroc._types import Array
 
+MAX_TOTAL_WEIGHT = 1e307
+"""Rates add a few totals to each other, and the result must stay finite."""
 MAX_TOTAL_COUNT = 2**62
 """Twice the rows must fit in 64 bits."""
 

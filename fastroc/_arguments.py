@@ -2,14 +2,10 @@
 
 import math
 import numbers
-from typing import Literal, TypeAlias
 
 import numpy as np
 
 from fastroc._errors import InputError
-
-Direction: TypeAlias = Literal["higher", "lower"]
-NanPolicy: TypeAlias = Literal["raise", "omit"]
 
 
 def one_of(name: str, value: object, *choices: str) -> None:
