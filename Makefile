@@ -51,7 +51,7 @@ bench-smoke:
 
 # At a release: add the new public names, flags and fields to those that the tests hold.
 freeze: $(VENV)/.has-test
-	$(BIN)/python -m tests.released
+	$(BIN)/python -m tests.promises.released
 
 clean:
 	rm -rf $(VENV) build

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.commands import Command
+from tests.cli.commands import Command
 
 settings.register_profile(
     "seeded",

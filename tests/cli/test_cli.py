@@ -13,7 +13,7 @@ import fastroc
 import fastroc.cli
 from fastroc.cli import _pipeline
 from fastroc.cli._measuring import tallies
-from tests.commands import CLEAN
+from tests.cli.commands import CLEAN
 from tests.distributions import standard
 
 PLAIN = "--label", "label", "--score", "score"

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from tests.commands import LABELS, SCORES, parquet_bytes
+from tests.cli.commands import LABELS, SCORES, parquet_bytes
 
 WIDE = 2**60
 VECTOR = pa.struct(

@@ -11,7 +11,7 @@ from fastroc.cli._options.commands import Report
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
 from fastroc.cli._reading.paths import find_sources
-from tests.commands import CLEAN, JSON_LINES, parquet_bytes
+from tests.cli.commands import CLEAN, JSON_LINES, parquet_bytes
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import fastroc
-from tests.commands import CLEAN
+from tests.cli.commands import CLEAN
 
 PLAIN = "report", "data.csv", "--label", "label", "--score", "score"
 PAIR = "compare", "data.csv", "--label", "label", "--baseline", "score", "--candidate", "low:lower"

@@ -1,4 +1,4 @@
-"""Synthetic rows with ties against frozen values of pROC and ROCR, from fixtures/r/values.R."""
+"""Synthetic rows with ties against frozen values of pROC and ROCR, from r/values.R."""
 
 import functools
 import json
@@ -9,7 +9,7 @@ import pytest
 
 import fastroc
 
-VALUES = json.loads((Path(__file__).parent / "fixtures/r/values.json").read_text())
+VALUES = json.loads((Path(__file__).parent / "r/values.json").read_text())
 LABELS, MODELS = VALUES["label"], VALUES["models"]
 close = functools.partial(pytest.approx, abs=1e-12)
 each_comparison = pytest.mark.parametrize(

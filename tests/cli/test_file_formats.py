@@ -15,7 +15,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fastroc.cli._reading.formats import streams, text
-from tests.commands import CLEAN, JSON_LINES, LABELS, ROWS, SCORES, las, parquet_bytes, table
+from tests.cli.commands import CLEAN, JSON_LINES, LABELS, ROWS, SCORES, las, parquet_bytes, table
 
 
 def arrow_bytes(open_writer, **options):

@@ -14,7 +14,7 @@ import fastroc
 from fastroc import InputError, load, save
 from tests.strategies import DIRECTIONS, scored
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "promises" / "fixtures" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
 TABLE = fastroc.sweep([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8])
 

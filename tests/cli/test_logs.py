@@ -9,7 +9,7 @@ import pytest
 from pyarrow import feather
 
 import fastroc
-from tests.commands import CLEAN, parquet_bytes
+from tests.cli.commands import CLEAN, parquet_bytes
 
 # With blocks of 2, host a has the events 3-4 and 9, and quiet blocks that peak at 6, 1, 2 and 1.
 # Its last event would run on into host b's first, which is followed by a block that peaks at 3.

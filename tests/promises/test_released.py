@@ -11,8 +11,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import fastroc
-from tests import released
-from tests.released import COMPARE, REPORT, recorded
+from tests.promises import released
+from tests.promises.released import COMPARE, REPORT, recorded
 
 ROWS = released.synthetic_rows()
 PICKLES = [json.loads(line).encode() for line in recorded("pickles")]

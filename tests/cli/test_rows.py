@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fastroc.cli._reading.formats import quoting, text
-from tests.commands import CLEAN, ROWS, table
+from tests.cli.commands import CLEAN, ROWS, table
 
 UNITS = CLEAN.replace("\n", "\n-,GAPI\n", 1)
 QUOTED = table('"label","score"', "{y},{s}")

@@ -22,9 +22,9 @@ from fastroc._runtime.threads import thread_count
 from fastroc.dask import _metrics, _passes, _ranges
 from tests import oracles
 from tests.distributions import ORDINARY, standard
+from tests.inputs.test_lazy_columns import AUC, ROWS, merged, merged_files
+from tests.metrics.test_batches import corners, rows_of
 from tests.strategies import DIRECTIONS, scored
-from tests.test_batches import corners, rows_of
-from tests.test_lazy_columns import AUC, ROWS, merged, merged_files
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 
 import fastroc
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PRELUDE = """
 import os, sys, threading
 import numpy as np
