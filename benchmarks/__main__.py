@@ -1,16 +1,26 @@
-"""Run the benchmarks, with any arguments of pytest, which by itself would load NumPy too soon."""
+"""Run the benchmarks, with any arguments of pytest, and print their ratios beside their targets.
+
+pytest by itself would load NumPy before the package has chosen its sort.
+"""
 
 import sys
 from pathlib import Path
 
 import pytest
 
+from benchmarks import table
+
 
 def pytest_addoption(parser):
     parser.addoption("--smoke", action="store_true", help="run once at a fiftieth of the size")
-    parser.addoption("--figures", type=Path, help="also write the table's rows to this JSON file")
 
 
 if __name__ == "__main__":
-    arguments = ["-q", "-o", "testpaths=benchmarks", *sys.argv[1:]]
-    sys.exit(pytest.main(arguments, plugins=[sys.modules[__name__]]))
+    smoke = "--smoke" in sys.argv
+    results = Path("build", "smoke.json" if smoke else "benchmarks.json")
+    results.parent.mkdir(exist_ok=True)
+    arguments = ["-q", "-o", "testpaths=benchmarks", "--benchmark-quiet", *sys.argv[1:]]
+    code = pytest.main([*arguments, f"--benchmark-json={results}"], plugins=[sys.modules[__name__]])
+    if results.exists() and results.stat().st_size:
+        print("A smoke run: these figures mean nothing.\n" * smoke + table.render(results))
+    sys.exit(code)

@@ -27,7 +27,7 @@ def auc_sorting_all_rows(y, s):
     return share if is_positive else 1 - share
 
 
-AUCS = auc_sorting_each_class, auc_sorting_all_rows
+AUCS = {"NumPy by class": auc_sorting_each_class, "NumPy": auc_sorting_all_rows}
 
 
 def delong_z(y, a, b):

@@ -1,45 +1,53 @@
-"""The table of figures. As a script, it prints the manual's: the median of some runs' files."""
+"""The ratios and their targets, from pytest-benchmark's JSON: python -m benchmarks.table FILE."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-TOPICS = {
-    "test_numpy": "Against plain NumPy",
-    "test_peers": "Against other libraries",
-    "test_events": "Events and groups",
-    "test_columns": "Real columns, 5 million rows",
-    "test_costs": "Memory and start-up",
-    "test_command": "The command, as a whole process",
-    "test_out_of_memory": "More rows than memory",
-}
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+class Case(NamedTuple):
+    """One group: what its turns say of it, and each contender's best time."""
+
+    file: str
+    info: dict
+    seconds: dict
+    notes: list
 
 
 class Row(NamedTuple):
-    module: str
     work: str
-    ours: str
-    peer: str
     figure: float
-    unit: str = "x"
-    floor: float | None = None
-    target: float | None = None
-    lower_is_better: bool = False
+    unit: str
+    most: float | None = None
+    least: float | None = None
+    ours: str = ""
+    peer: str = ""
 
-    def described(self):
-        number = f"{self.figure:.3g}" if self.figure < 999 else f"{self.figure:,.0f}"
-        ratio = "x the time" if self.lower_is_better else "x as fast"
-        unit = ratio if self.unit == "x" else self.unit
-        return number + ("\N{MULTIPLICATION SIGN}" + unit[1:] if unit.startswith("x") else unit)
+    def fields(self):
+        figure = f"{self.figure:.3g}" if self.figure < 999 else f"{self.figure:,.0f}"
+        return [self.work, self.ours, self.peer, figure + self.unit, self._verdict()]
 
-    def verdict(self):
-        sign = -1 if self.lower_is_better else 1
-        if self.floor is not None and sign * self.figure < sign * self.floor:
-            return f"FLOOR of {self.floor:g} MISSED"
-        if self.target is None:
-            return ""
-        return f"{self.target:g} {'met' if sign * self.figure >= sign * self.target else 'missed'}"
+    def _verdict(self):
+        if self.most is not None:
+            return f"{self.most:g} {'met' if self.figure <= self.most else 'MISSED'}"
+        if self.least is not None:
+            return f"{self.least:g} {'met' if self.figure >= self.least else 'MISSED'}"
+        return ""
+
+
+def read_cases(path):
+    cases = {}
+    for turn in json.loads(Path(path).read_text())["benchmarks"]:
+        info, file = turn["extra_info"], turn["fullname"].partition("::")[0]
+        case = cases.setdefault(turn["group"], Case(file, info, {}, []))
+        best = case.seconds.get(info["contender"], math.inf)
+        case.seconds[info["contender"]] = min(best, turn["stats"]["min"])
+        case.notes.extend(Row(**note) for note in info["notes"])
+    return cases
 
 
 def duration(seconds):
@@ -49,37 +57,35 @@ def duration(seconds):
     return f"{seconds * 1e6:.3g} \N{MICRO SIGN}s"
 
 
-def speed_up(work, seconds, peer, peer_seconds, floor=None, target=None):
-    """Return the fields of a row that says how many times as fast as a peer we are."""
-    against = f"{peer} {duration(peer_seconds)}"
-    return work, duration(seconds), against, peer_seconds / seconds, "x", floor, target
+def ratio_row(work, case):
+    peers, target = dict(case.seconds), case.info["target"]
+    ours = peers.pop("fastroc")
+    peer = min(peers, key=peers.get)
+    times = duration(ours), f"{peer} {duration(peers[peer])}"
+    if case.info["ratio"] == "speed":
+        return Row(work, peers[peer] / ours, f"{TIMES} as fast", None, target, *times)
+    return Row(work, ours / peers[peer], f"{TIMES} the time", target, None, *times)
 
 
-def cost(work, seconds, peer, peer_seconds, floor=None, target=None):
-    """Return the fields of a row that says how many times as long as a peer we take."""
-    against = f"{peer} {duration(peer_seconds)}"
-    return work, duration(seconds), against, seconds / peer_seconds, "x", floor, target, True
+def rows_by_file(cases):
+    files = {}
+    for work, case in cases.items():
+        rows = files.setdefault(case.file, {})
+        if case.info["ratio"]:
+            row, place = ratio_row(work, case), case.info["worst_of"] or work
+            rows[place] = min(rows.get(place, row), row, key=lambda each: each.figure)
+        rows |= {note.work: note for note in case.notes}
+    return files
 
 
-def render(rows, *, targets):
-    """Return a Markdown table. With `targets` it has their verdicts, and is padded to be read."""
+def render(path):
+    """Return a Markdown table, padded to be read."""
     lines = [["Work", "fastroc", "Against", "Figure", "Target"], ["---"] * 5]
-    for module, topic in TOPICS.items():
-        if own := [row for row in rows if row.module == module]:
-            lines.append([f"**{topic}**", "", "", "", ""])
-            lines += [[row.work, row.ours, row.peer, row.described(), row.verdict()] for row in own]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)] if targets else [0] * 4
+    for file, rows in rows_by_file(read_cases(path)).items():
+        lines += [[f"**{file}**", "", "", "", ""], *(row.fields() for row in rows.values())]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def median_rows(paths):
-    """Return, for each work, the row of the run whose figure is the median."""
-    runs = {}
-    for path in paths:
-        for row in map(Row._make, json.loads(Path(path).read_text())):
-            runs.setdefault(row.work, []).append(row)
-    return [sorted(rows, key=lambda row: row.figure)[len(rows) // 2] for rows in runs.values()]
-
-
 if __name__ == "__main__":
-    print(render(median_rows(sys.argv[1:]), targets=False))
+    print(render(sys.argv[1]))

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import fastroc
-from benchmarks.table import cost, speed_up
+from benchmarks import plain_polars
 from tests.distributions import standard
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
@@ -36,18 +36,6 @@ def rows(sized):
     return standard(sized(5_000_000))
 
 
-@pytest.fixture
-def slowdown(race, report):
-    """Return a function that reports our time as a multiple of a plainer call's."""
-
-    def run(work, ours, against, plain, target=None):
-        (own, other), answers = race(ours, plain, rounds=3, repeats=2)
-        report(*cost(work, own, against, other, target=target))
-        return answers
-
-    return run
-
-
 def hosts(size, count):
     """Return each row's host as a number, and as a name that sorts as the number does."""
     codes = np.random.default_rng(1).integers(0, count, size)
@@ -55,88 +43,79 @@ def hosts(size, count):
 
 
 @pytest.mark.parametrize("name", LABELS)
-def test_text_labels(name, rows, slowdown):
+def test_text_labels(name, rows, race):
     y, s = rows
     labels = LABELS[name](pl.Series(["normal", "anomaly"])[y.astype(np.uint32)])
     equal = pc.equal if isinstance(labels, pa.Array) else type(labels).__eq__
-    ours, plain = slowdown(
+    ours, plain = race.cost(
         f"roc_auc, labels as {name}",
         lambda: fastroc.roc_auc(labels, s, pos_label="anomaly"),
-        "compared first",
-        lambda: fastroc.roc_auc(equal(labels, "anomaly"), s),
-        3,
+        {"compared first": lambda: fastroc.roc_auc(equal(labels, "anomaly"), s)},
+        target=3,
+        repeats=2,
     )
     assert ours == plain
 
 
 @pytest.mark.parametrize("name", [*CODED_KEYS, "dates"])
-def test_keys_against_integers(name, rows, slowdown):
+def test_keys_against_integers(name, rows, race):
     codes, text = hosts(len(rows[0]), 10_000)
     keys = codes.astype("M8[D]").astype("M8[us]") if name == "dates" else CODED_KEYS[name](text)
-    ours, plain = slowdown(
+    ours, plain = race.cost(
         f"auc_by_group, 10,000 keys as {name}",
         lambda: fastroc.auc_by_group(*rows, keys),
-        "integers",
-        lambda: fastroc.auc_by_group(*rows, codes),
-        None if name == "dates" else 1.5,
+        {"integers": lambda: fastroc.auc_by_group(*rows, codes)},
+        target=None if name == "dates" else 1.5,
+        repeats=2,
     )
     np.testing.assert_array_equal(ours.auc, plain.auc)
 
 
 @pytest.mark.parametrize(("count", "target"), [(10_000, 1.5), (500_000, 1)])
-def test_text_keys(count, target, rows, sized, race, report):
-    keys = hosts(len(rows[0]), sized(count))[1]
-    frame = pl.DataFrame({"y": rows[0], "s": rows[1], "host": keys})
-    y, positives = pl.col("y"), pl.col("y").sum().cast(pl.Float64)
-    ahead = pl.col("s").rank().filter(y).sum() - positives * (positives + 1) / 2
-    auc = (ahead / (positives * (pl.len() - positives))).alias("auc")
-    times, (ours, theirs) = race(
+def test_text_keys(count, target, rows, sized, race):
+    frame = pl.DataFrame({"y": rows[0], "s": rows[1], "host": hosts(len(rows[0]), sized(count))[1]})
+    ours, theirs = race.speed(
+        f"auc_by_group, {count:,} text keys",
         lambda: fastroc.auc_by_group(frame["y"], frame["s"], frame["host"]),
-        lambda: frame.group_by("host").agg(auc),
-        rounds=3,
+        {"Polars": lambda: frame.group_by("host").agg(plain_polars.AUC)},
+        target=target,
     )
     np.testing.assert_allclose(ours.auc, theirs.sort("host")["auc"], atol=1e-12)
-    report(
-        *speed_up(f"auc_by_group, {count:,} text keys", times[0], "Polars", times[1], None, target)
-    )
 
 
-def test_floats_as_objects(sized, race, report):
+def test_floats_as_objects(sized, race):
     y, s = standard(sized(1_000_000))
     s = s.astype(object)
-    times, (ours, theirs) = race(
-        lambda: fastroc.roc_auc(y, s), lambda: roc_auc_score(y, s), rounds=1, repeats=5
+    ours, theirs = race.speed(
+        "roc_auc, 1,000,000 floats as objects",
+        lambda: fastroc.roc_auc(y, s),
+        {"scikit-learn": lambda: roc_auc_score(y, s)},
+        target=2,
     )
     assert ours == pytest.approx(theirs, abs=1e-12)
-    report(
-        *speed_up(
-            "roc_auc, 1,000,000 floats as objects", times[0], "scikit-learn", times[1], None, 2
-        )
-    )
 
 
-def test_weights_with_many_zeros(rows, slowdown):
+def test_weights_with_many_zeros(rows, race):
     weights = np.random.default_rng(1).random(len(rows[0]))
     counted = weights > 0.5
     halved = weights * counted
-    ours, _ = slowdown(
+    ours, _ = race.cost(
         "roc_auc, half of the weights zero",
         lambda: fastroc.roc_auc(*rows, sample_weight=halved),
-        "none zero",
-        lambda: fastroc.roc_auc(*rows, sample_weight=weights),
+        {"none zero": lambda: fastroc.roc_auc(*rows, sample_weight=weights)},
+        repeats=2,
     )
     assert ours == fastroc.roc_auc(*(v[counted] for v in rows), sample_weight=weights[counted])
 
 
 @pytest.mark.parametrize("name", ["weighted", "pandas"])
-def test_many_short_columns(name, sized, slowdown):
+def test_many_short_columns(name, sized, race):
     rng = np.random.default_rng(0)
     y, scores = rng.random(1000) < 0.1, rng.random((sized(10_000), 1000)).T
     table, weights = (pd.DataFrame(scores), None) if name == "pandas" else (scores, np.ones(1000))
-    ours, plain = slowdown(
+    ours, plain = race.cost(
         f"auc_by_column, 10,000 columns of 1,000 rows, {name}",
         lambda: fastroc.auc_by_column(y, table, sample_weight=weights),
-        "plain",
-        lambda: fastroc.auc_by_column(y, scores),
+        {"plain": lambda: fastroc.auc_by_column(y, scores)},
     )
     np.testing.assert_allclose(ours, plain, atol=1e-12)

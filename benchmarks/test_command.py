@@ -1,6 +1,7 @@
 """The command, as a whole process."""
 
 import json
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,6 @@ from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.processes import python
-from benchmarks.table import cost, speed_up
 from tests.distributions import standard
 
 REPORT = """
@@ -38,14 +38,17 @@ def run_report(*arguments):
     return json.loads(document)["results"][0], int(peak)
 
 
-def test_report(sized, tmp_path, race, report):
+def test_report(sized, tmp_path, race):
     path = write(tmp_path / "rows.parquet", sized(10_000_000), 1)
-    times, ((ours, _), theirs) = race(
-        lambda: run_report(path), lambda: python(SCRIPT, path), rounds=1, repeats=2
+    (ours, _), theirs = race.speed(
+        "report on Parquet",
+        lambda: run_report(path),
+        {"Polars, rapidstats": lambda: python(SCRIPT, path)},
+        target=2,
+        rounds=2,
     )
     expected = pytest.approx(list(map(float, theirs.split())), abs=1e-6)
     assert [ours["auc"], ours["average_precision"]] == expected
-    report(*speed_up("report on Parquet", times[0], "Polars, rapidstats", times[1], 1.2, 2))
 
 
 def log_rows(rows):
@@ -55,72 +58,81 @@ def log_rows(rows):
     return pl.DataFrame(columns).with_columns(host=pl.format("host{}", "host"))
 
 
-def megabytes(size):
-    return f"{size / 1e6:.0f} MB"
-
-
-@pytest.mark.parametrize("gap", [" ", "   "], ids=["one space", "runs of spaces"])
-def test_spaces_cost_little_more_than_commas(gap, request, sized, tmp_path, race, report):
+@pytest.mark.parametrize(("name", "gap"), [("one space", " "), ("runs of spaces", "   ")])
+def test_spaces_cost_little_more_than_commas(name, gap, sized, tmp_path, race):
     commas, spaces = tmp_path / "rows.csv", tmp_path / "rows.txt"
     log_rows(sized(2_000_000)).write_csv(commas)
     spaces.write_text(commas.read_text().replace(",", gap))
-    times, ((ours, _), (theirs, _)) = race(
-        lambda: run_report(spaces), lambda: run_report(commas), rounds=1, repeats=2
+    (ours, _), (theirs, _) = race.cost(
+        f"report, 2 million rows of text with {name}",
+        lambda: run_report(spaces),
+        {"commas": lambda: run_report(commas)},
+        target=2,
+        rounds=2,
     )
     assert ours == theirs
-    work = f"report, 2 million rows of text with {request.node.callspec.id}"
-    report(*cost(work, times[0], "commas", times[1], target=2))
 
 
-def test_many_groups_cost_little_more_than_none(sized, tmp_path, race, report):
+def test_many_groups_cost_little_more_than_none(sized, tmp_path, race):
     path, rows = tmp_path / "rows.csv", log_rows(sized(2_000_000))
     rows.write_csv(path)
-    times, (grouped, plain) = race(
+    grouped, plain = race.cost(
+        "report, 2 million rows by 20,000 groups",
         lambda: python(REPORT, path, "--by", "host"),
-        lambda: python(REPORT, path),
-        rounds=1,
-        repeats=2,
+        {"none": lambda: python(REPORT, path)},
+        target=2,
+        rounds=2,
     )
     overall, *groups = json.loads(grouped.splitlines()[0])["results"]
     assert [overall] == json.loads(plain.splitlines()[0])["results"]
     assert len(groups) == rows["host"].n_unique()
-    own = rows.filter(host=groups[-1]["group"]["host"])
-    assert groups[-1]["auc"] == pytest.approx(roc_auc_score(own["y"], own["s"]))
-    report(*cost("report, 2 million rows by 20,000 groups", times[0], "none", times[1], target=2))
+    last = rows.filter(host=groups[-1]["group"]["host"])
+    assert groups[-1]["auc"] == pytest.approx(roc_auc_score(last["y"], last["s"]))
 
 
-def test_large_files_take_little_memory(sized, tmp_path, race, report):
-    rows, path = sized(10_000_000), tmp_path / "rows.parquet"
-    _, tenth_peak = run_report(write(path, rows, 1, prevalence=0.01), "--sketch")
-    write(path, rows, 10, prevalence=0.01)
-    times, ((exact, exact_peak), (sketched, sketch_peak)) = race(
-        lambda: run_report(path), lambda: run_report(path, "--sketch"), rounds=2
+def test_large_files_take_little_memory_and_linear_time(sized, tmp_path, race):
+    rows, work = sized(10_000_000), "report, 100 million rows, 1% positive"
+    small = write(tmp_path / "small.parquet", rows, 2, prevalence=0.01)
+    large = write(tmp_path / "large.parquet", rows, 10, prevalence=0.01)
+    (exact, exact_peak), (sketched, sketch_peak) = race.cost(
+        work,
+        lambda: run_report(large),
+        {"--sketch": lambda: run_report(large, "--sketch")},
+        target=1.5,
+        rounds=2,
     )
-    path.unlink()
     for result in (exact, sketched):
         assert result["positives"] + result["negatives"] == 10 * rows
     assert sketched["auc_bounds"][0] <= exact["auc"] <= sketched["auc_bounds"][1]
+    race.note(f"{work}, peak", exact_peak / 1e9, " GB", at_most=0.6)
+    growth = sketch_peak / run_report(small, "--sketch")[1]
+    race.note("report --sketch, peak at 100 over 20 million rows", growth, at_most=1.25)
 
-    work = "report, 100 million rows, 1% positive"
-    report(*cost(work, times[0], "--sketch", times[1], target=1.5))
-    peaks = megabytes(exact_peak), f"--sketch {megabytes(sketch_peak)}"
-    report(f"{work}, peak", *peaks, exact_peak / 1e9, " GB", 0.6, None, True)
-    peaks = megabytes(sketch_peak), f"10 million {megabytes(tenth_peak)}"
-    work = "report --sketch, peak at 100 million rows"
-    report(work, *peaks, sketch_peak / tenth_peak, "x the memory", 1.25, None, True)
+    # A tenth of the rows would be read only once.
+    (again, _), (fifth, _) = race.cost(
+        "report, five times the rows, read twice",
+        lambda: run_report(large),
+        {"20 million": lambda: run_report(small)},
+        target=6.5,
+        rounds=2,
+    )
+    large.unlink()
+    assert again == exact
+    assert fifth["positives"] + fifth["negatives"] == 2 * rows
 
 
-def test_options_that_need_every_row_hold_little_of_it(sized, tmp_path, report):
+def test_options_that_need_every_row_hold_little_of_it(sized, tmp_path, race):
     sizes = sized(3_000_000), sized(9_000_000)
-    for size in sizes:
+    paths = [tmp_path / f"{size}.parquet" for size in sizes]
+    for size, path in zip(sizes, paths, strict=True):
         labels, scores = standard(size, 0.01)
         row = np.arange(size)
         columns = {"y": labels, "s": scores, "well": row % 20, "block": row // 1000}
-        pl.DataFrame(columns).write_parquet(tmp_path / f"{size}.parquet", compression="lz4")
+        pl.DataFrame(columns).write_parquet(path, compression="lz4")
     for option in (("--by", "well"), ("--cluster", "block"), ("--save", tmp_path / "all.fastroc")):
+        work = f"report {option[0]}, 1% positive"
         # The difference between two sizes leaves out what Python and the libraries take.
-        (_, low), (result, high) = (run_report(tmp_path / f"{n}.parquet", *option) for n in sizes)
+        _, low = run_report(paths[0], *option)
+        result, high = race.alone(work, partial(run_report, paths[1], *option))
         assert result["positives"] == np.count_nonzero(labels)
-        per_row = (high - low) / (sizes[1] - sizes[0])
-        work = f"report {option[0]}, 1% positive, memory"
-        report(work, "", "", per_row, " bytes a row", 45, None, True)
+        race.note(work, (high - low) / (sizes[1] - sizes[0]), " bytes a row", at_most=45)

@@ -1,12 +1,9 @@
 """Event metrics against plain NumPy, TSB-AD, and the row metrics of the same data."""
 
-import time
-
 import numpy as np
 import pytest
 
 import fastroc
-from benchmarks.table import cost, speed_up
 from tests.distributions import sigmoid, standard
 
 WINDOW = 100
@@ -76,65 +73,68 @@ def numpy_vus(y, s, window):
 
 
 @pytest.mark.parametrize("log", LOGS)
-def test_events(log, sized, race, report):
+def test_events(log, sized, race):
     y, s = LOGS[log](sized(10_000_000))
-    times, (table, expected, _) = race(
+    table, expected = race.speed(
+        f"events, {log}",
         lambda: fastroc.events(y, s, block=100).sweep(),
-        lambda: numpy_events(y, s, 100),
-        lambda: fastroc.roc_auc(y, s),
+        {"NumPy": lambda: numpy_events(y, s, 100)},
         repeats=5,
     )
     for counts, scores in zip((table.tp, table.fp), expected, strict=True):
         assert np.array_equal(np.repeat(table.thresholds, np.diff(counts, prepend=0))[::-1], scores)
-    report(*speed_up(f"events, {log}", times[0], "NumPy", times[1]))
-    report(*cost(f"events, {log}, against roc_auc", times[0], "roc_auc", times[2], target=1))
 
 
 @pytest.mark.parametrize("log", LOGS)
-def test_vus_of_many_rows(log, sized, race, report):
+def test_vus_of_many_rows(log, sized, race):
     y, s = LOGS[log](sized(10_000_000))
-    times, (volume, _) = race(
-        lambda: fastroc.vus(y, s, window=WINDOW), lambda: fastroc.sweep(y, s), rounds=3, repeats=2
+    sweep = {"sweep": lambda: fastroc.sweep(y, s)}
+    sampled, _ = race.cost(
+        f"vus at 250 thresholds, {log}",
+        lambda: fastroc.vus(y, s, window=WINDOW, n_thresholds=250),
+        sweep,
     )
-    assert [volume.roc, volume.pr] == pytest.approx(numpy_vus(y, s, WINDOW), abs=1e-9)
-    report(*cost(f"vus, {log}", times[0], "sweep", times[1], target=2))
+    assert [sampled.roc, sampled.pr] == pytest.approx(numpy_vus(y, s, WINDOW), abs=1e-9)
+    whole, _ = race.cost(f"vus, {log}", lambda: fastroc.vus(y, s, window=WINDOW), sweep)
+    assert whole.roc == pytest.approx(sampled.roc, abs=0.01)  # Sampling harms the other volume.
 
 
-def test_vus_against_numpy(sized, race, report):
+def test_vus_against_numpy(sized, race):
     y, s = incidents(sized(100_000))
-    times, (volume, expected) = race(
-        lambda: fastroc.vus(y, s, window=WINDOW), lambda: numpy_vus(y, s, WINDOW), repeats=5
+    volume, expected = race.speed(
+        "vus at 250 thresholds, 100,000 rows",
+        lambda: fastroc.vus(y, s, window=WINDOW, n_thresholds=250),
+        {"NumPy": lambda: numpy_vus(y, s, WINDOW)},
+        repeats=5,
     )
     assert [volume.roc, volume.pr] == pytest.approx(expected, abs=1e-9)
-    report(*speed_up("vus, 100,000 rows", times[0], "NumPy", times[1]))
 
 
-def test_vus_against_tsb_ad(sized, race, report):
+def test_vus_against_tsb_ad(sized, race):
     """Optional: ``pip install --no-deps tsb-ad``. It is so slow that it runs only once."""
     tsb_ad = pytest.importorskip("TSB_AD.evaluation.basic_metrics")
     y, s = incidents(sized(100_000))
-    start = time.perf_counter()
-    *_, roc, pr = tsb_ad.generate_curve(y.astype(int), s, WINDOW)
-    peer_seconds = time.perf_counter() - start
-    (seconds,), (volume,) = race(lambda: fastroc.vus(y, s, window=WINDOW))
-    assert [volume.roc, volume.pr] == pytest.approx([roc, pr], abs=1e-9)
-    report(
-        *speed_up("vus, 100,000 rows, against TSB-AD", seconds, "TSB-AD", peer_seconds, None, 2000)
+    volume, (*_, roc, pr) = race.speed(
+        "vus at 250 thresholds, 100,000 rows, against the reference",
+        lambda: fastroc.vus(y, s, window=WINDOW, n_thresholds=250),
+        {"TSB-AD": lambda: tsb_ad.generate_curve(y.astype(int), s, WINDOW)},
+        rounds=1,
     )
+    assert [volume.roc, volume.pr] == pytest.approx([roc, pr], abs=1e-9)
 
 
-def test_sweep_by_group(sized, race, report):
+def test_sweep_by_group(sized, race):
     y, s = standard(sized(10_000_000))
     groups = np.random.default_rng(1).integers(len(y) // 1000, size=len(y))
-    times, (both, areas) = race(
+    both, areas = race.cost(
+        "sweep_by_group, 10,000 groups",
         lambda: fastroc.sweep_by_group(y, s, groups),
-        lambda: fastroc.auc_by_group(y, s, groups),
-        rounds=2,
-        repeats=5,
+        {"auc_by_group": lambda: fastroc.auc_by_group(y, s, groups)},
+        target=2,
+        repeats=2,
     )
     assert np.array_equal(both.auc, areas.auc)
     for group in (0, len(both.keys) - 1):
         hits = np.flatnonzero(y[groups == group][np.argsort(-s[groups == group])]) + 1
         expected = np.mean(np.arange(1, len(hits) + 1) / hits)
         assert both.average_precision[group] == pytest.approx(expected)
-    report(*cost("sweep_by_group, 10,000 groups", times[0], "auc_by_group", times[1], target=2))

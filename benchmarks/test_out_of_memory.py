@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from fractions import Fraction
 from unittest import mock
 
@@ -11,7 +10,6 @@ import pytest
 
 import fastroc
 from benchmarks.processes import peak_bytes, python
-from benchmarks.table import cost, duration
 from tests.distributions import standard
 
 BATCHES, FILES = 500, 50
@@ -29,21 +27,46 @@ def shuffled_ranks(size):
 
 
 def sweep_shuffled_ranks(size):
-    start = time.perf_counter()
-    auc = fastroc.sweep_batches(lambda: shuffled_ranks(size)).auc()
-    print(json.dumps([auc, time.perf_counter() - start, peak_bytes()]))
+    print(json.dumps([fastroc.sweep_batches(lambda: shuffled_ranks(size)).auc(), peak_bytes()]))
 
 
-def test_exact_auc_of_a_billion_rows(sized, report):
-    size = sized(2_000_000)
+def test_exact_auc_of_a_billion_rows(sized, race):
+    size, work = sized(2_000_000), "sweep_batches of a billion generated rows, 0.1% positive"
     code = f"from {__name__} import sweep_shuffled_ranks; sweep_shuffled_ranks({size})"
-    auc, seconds, peak = json.loads(python(code))
+    auc, peak = json.loads(race.alone(work, lambda: python(code)))
     ranks = np.concatenate([scores[labels] for labels, scores in shuffled_ranks(size)]).astype(int)
     positives, negatives = len(ranks), BATCHES * size - len(ranks)
     pairs = int(ranks.sum()) - positives * (positives - 1) // 2  # Mann and Whitney's U.
     assert auc == float(Fraction(pairs, positives * negatives))
-    work = "sweep_batches of a billion generated rows, 0.1% positive, peak"
-    report(work, duration(seconds), "", peak / 1e9, " GB", target=0.5, lower_is_better=True)
+    race.note(f"{work}, peak", peak / 1e9, " GB", at_most=0.5)
+
+
+def sweep_in_batches(y, s, size):
+    starts = range(0, len(y), size)
+    return fastroc.sweep_batches(lambda: ((y[i : i + size], s[i : i + size]) for i in starts))
+
+
+def sweep_in_chunks(y, s, size):
+    import dask.array as da
+
+    import fastroc.dask
+
+    return fastroc.dask.sweep(*(da.from_array(column, size, name=False) for column in (y, s)))
+
+
+@pytest.mark.parametrize(
+    ("name", "sweep"), [("sweep_batches", sweep_in_batches), ("dask.sweep", sweep_in_chunks)]
+)
+def test_two_passes_grow_as_their_input(name, sweep, sized, race):
+    large, size = standard(sized(100_000_000), 0.01), sized(500_000)
+    small = [column[: len(column) // 10] for column in large]
+    tables = race.cost(
+        f"{name}, ten times the rows in batches of 500,000",
+        lambda: sweep(*large, size),
+        {"10 million": lambda: sweep(*small, size)},
+        target=13,
+    )
+    assert [table.auc() for table in tables] == [fastroc.roc_auc(*large), fastroc.roc_auc(*small)]
 
 
 @pytest.fixture
@@ -78,19 +101,19 @@ def parquet(sized, tmp_path):
         path.unlink()
 
 
-def test_dasks_exact_auc_against_one_pass(parquet, client, race, report):
+def test_dasks_exact_auc_against_one_pass(parquet, client, race):
     import fastroc.dask
 
-    rows, sketch = parquet
-    (ours, one_pass), (auc, counts) = race(
+    (rows, sketch), work = parquet, "dask.roc_auc, 100 million rows of Parquet, 1% positive"
+    auc, counts = race.cost(
+        work,
         lambda: fastroc.dask.roc_auc(rows.y, rows.s),
-        lambda: fastroc.dask.confusion(rows.y, rows.s, threshold=0.5),
+        {"dask.confusion": lambda: fastroc.dask.confusion(rows.y, rows.s, threshold=0.5)},
+        target=4,
         rounds=2,
     )
     low, high = sketch.auc_bounds()
     assert low <= auc <= high
     assert counts.tp + counts.fn == sketch.positives
-    work = "dask.roc_auc, 100 million rows of Parquet, 1% positive"
-    report(*cost(work, ours, "dask.confusion", one_pass, target=4))
     peak = max(client.run(peak_bytes).values())
-    report(f"{work}, a worker's peak", "", "", peak / 1e9, " GB", floor=1.2, lower_is_better=True)
+    race.note("dask.roc_auc, a worker's peak", peak / 1e9, " GB", at_most=1.2)

@@ -1,4 +1,6 @@
-"""Speed against the fastest libraries. Every race checks the answer that it times."""
+"""Speed against the fastest libraries."""
+
+from functools import partial
 
 import MLstatkit
 import numpy as np
@@ -11,8 +13,7 @@ from scipy.spatial import ConvexHull
 from sklearn import metrics
 
 import fastroc
-from benchmarks import plain_numpy
-from benchmarks.table import speed_up
+from benchmarks import plain_numpy, plain_polars
 from fastroc import compat
 from tests.distributions import standard
 
@@ -22,165 +23,181 @@ def rows(sized):
     return standard(sized(10_000_000))
 
 
-def test_roc_auc(rows, race, report):
-    y, s = rows
-    times, answers = race(
-        lambda: fastroc.roc_auc(y, s),
-        fastroc_on_one_thread(lambda: fastroc.roc_auc(y, s)),
-        lambda: rapidstats.metrics.roc_auc(y, s),
-        rounds=3,
-        repeats=2,
-    )
-    assert answers[1:] == pytest.approx([answers[0]] * 2, abs=1e-9)
-    report(*speed_up("roc_auc", times[0], "rapidstats", times[2], 10, 30))
-    report(*speed_up("roc_auc, one thread", times[1], "rapidstats", times[2], 7))
+def on_one_thread(y, s):
+    with fastroc.threads(1):
+        return fastroc.roc_auc(y, s)
 
 
-def test_weighted_roc_auc(rows, race, report):
+@pytest.mark.parametrize(
+    ("work", "auc", "target"),
+    [("roc_auc", fastroc.roc_auc, 30), ("roc_auc, one thread", on_one_thread, None)],
+)
+def test_roc_auc(work, auc, target, rows, race):
+    peer = {"rapidstats": lambda: rapidstats.metrics.roc_auc(*rows)}
+    ours, theirs = race.speed(work, lambda: auc(*rows), peer, target=target, rounds=4)
+    assert ours == pytest.approx(theirs, abs=1e-9)
+
+
+def test_weighted_roc_auc(rows, race):
     w = np.random.default_rng(1).random(len(rows[0]))
-    times, answers = race(
+    ours, theirs = race.speed(
+        "roc_auc, weighted",
         lambda: fastroc.roc_auc(*rows, sample_weight=w),
-        lambda: rapidstats.metrics.roc_auc(*rows, w),
-        rounds=4,
+        {"rapidstats": lambda: rapidstats.metrics.roc_auc(*rows, w)},
     )
-    assert answers[0] == pytest.approx(answers[1], abs=1e-8)
-    report(*speed_up("roc_auc, weighted", times[0], "rapidstats", times[1], 5))
+    assert ours == pytest.approx(theirs, abs=1e-8)
 
 
-def fastroc_on_one_thread(work):
-    def capped():
-        with fastroc.threads(1):
-            return work()
-
-    return capped
-
-
-def test_roc_auc_of_ties(rows, race, report):
+def test_roc_auc_of_ties(rows, race):
     y, s = rows[0], rows[1].round(2)
     frame = pl.DataFrame({"y": y, "s": s})
-    times, answers = race(
+    ours, theirs = race.speed(
+        "roc_auc, two decimals",
         lambda: fastroc.roc_auc(y, s),
-        lambda: frame.select(polars_ds.query_roc_auc("y", "s")).item(),
+        {"polars-ds": lambda: frame.select(polars_ds.query_roc_auc("y", "s")).item()},
         rounds=5,
     )
-    assert answers[0] == pytest.approx(answers[1], abs=1e-9)
-    report(*speed_up("roc_auc, two decimals", times[0], "polars-ds", times[1], 2))
+    assert ours == pytest.approx(theirs, abs=1e-9)
 
 
-@pytest.mark.parametrize(("size", "limits"), [(100_000, (3,)), (1000, (1, 2.5))])
-def test_roc_auc_of_few_rows(size, limits, race, report):
+@pytest.mark.parametrize("size", [100_000, 1000])
+def test_roc_auc_of_few_rows(size, race):
     y, s = standard(size)
-    times, answers = race(
-        lambda: fastroc.roc_auc(y, s), lambda: scors.roc_auc(y, s), rounds=20, repeats=20
+    ours, theirs = race.speed(
+        f"roc_auc, {size:,} rows",
+        lambda: fastroc.roc_auc(y, s),
+        {"scors": lambda: scors.roc_auc(y, s)},
+        rounds=10,
+        repeats=20,
     )
-    assert answers[0] == pytest.approx(answers[1], abs=1e-9)
-    report(*speed_up(f"roc_auc, {size:,} rows", times[0], "scors", times[1], *limits))
+    assert ours == pytest.approx(theirs, abs=1e-9)
 
 
-def test_scikit_learns_roc_auc_score(rows, race, report):
+@pytest.mark.parametrize("size", [round(10 ** (half / 2)) for half in range(6, 15)])
+def test_scaling(size, sized, race):
+    """The chart's points."""
+    y, s = standard(sized(size), 0.01)
+    peers = {
+        "NumPy": plain_numpy.auc_sorting_all_rows,
+        "rapidstats": rapidstats.metrics.roc_auc,
+        "scikit-learn": metrics.roc_auc_score,
+    }
+    ours, *theirs = race.speed(
+        f"scaling, {size:,} rows",
+        partial(fastroc.roc_auc, y, s),
+        {name: partial(auc, y, s) for name, auc in peers.items()},
+        rounds=2 if size > 500_000 else 5,
+        repeats=1 if size > 5_000_000 else 3,
+    )
+    assert theirs == pytest.approx([ours] * 3, abs=1e-9)
+
+
+def test_scikit_learns_roc_auc_score(rows, race):
     y, s = rows[0].astype(np.int64), rows[1]
-    times, answers = race(
-        lambda: compat.roc_auc_score(y, s), lambda: metrics.roc_auc_score(y, s), rounds=2
+    ours, theirs = race.speed(
+        "compat.roc_auc_score, int64 labels",
+        lambda: compat.roc_auc_score(y, s),
+        {"scikit-learn": lambda: metrics.roc_auc_score(y, s)},
+        rounds=2,
     )
-    assert answers[0] == pytest.approx(answers[1], abs=1e-12)
-    report(*speed_up("compat.roc_auc_score, int64 labels", times[0], "scikit-learn", times[1], 30))
+    assert ours == pytest.approx(theirs, abs=1e-12)
 
 
-def test_average_precision(rows, race, report):
-    times, answers = race(
+def test_average_precision(rows, race):
+    ours, theirs = race.speed(
+        "average_precision",
         lambda: fastroc.average_precision(*rows),
-        lambda: rapidstats.metrics.average_precision(*rows),
+        {"rapidstats": lambda: rapidstats.metrics.average_precision(*rows)},
     )
-    assert answers[0] == pytest.approx(answers[1], abs=1e-6)
-    report(*speed_up("average_precision", times[0], "rapidstats", times[1], 7))
+    assert ours == pytest.approx(theirs, abs=1e-6)
 
 
-def test_sweep(rows, race, report):
-    times, (table, (fpr, tpr, _)) = race(
-        lambda: fastroc.sweep(*rows), lambda: metrics.roc_curve(*rows), rounds=2
-    )
+def test_sweep(rows, race):
+    peer = {"roc_curve": lambda: metrics.roc_curve(*rows)}
+    table, (fpr, tpr, _) = race.speed("sweep", lambda: fastroc.sweep(*rows), peer, rounds=2)
     assert table.auc() == pytest.approx(metrics.auc(fpr, tpr), abs=1e-12)
-    report(*speed_up("sweep", times[0], "roc_curve", times[1], 15))
 
 
-def test_hull(rows, race, report):
+def test_hull(rows, race):
     def qhull():
         return ConvexHull(np.vstack([np.column_stack(metrics.roc_curve(*rows)[:2]), [1, 0]]))
 
-    times, (ours, theirs) = race(lambda: fastroc.convex_hull(fastroc.sweep(*rows)), qhull, rounds=2)
+    ours, theirs = race.speed(
+        "sweep, then convex_hull",
+        lambda: fastroc.convex_hull(fastroc.sweep(*rows)),
+        {"roc_curve, Qhull": qhull},
+        rounds=2,
+    )
     assert ours.auc() == pytest.approx(theirs.volume, abs=1e-12)
-    report(*speed_up("sweep, then convex_hull", times[0], "roc_curve, Qhull", times[1], 15))
 
 
-def test_confusion(rows, race, report):
+def test_confusion(rows, race):
     y, flags = rows[0], rows[1] >= 0.3
-    times, (ours, theirs) = race(
+    ours, theirs = race.speed(
+        "confusion, Boolean",
         lambda: fastroc.confusion(y, flags),
-        lambda: rapidstats.metrics.confusion_matrix(y, flags),
+        {"rapidstats": lambda: rapidstats.metrics.confusion_matrix(y, flags)},
         repeats=5,
     )
     assert vars(ours) == {name: getattr(theirs, name) for name in vars(ours)}
-    report(*speed_up("confusion, Boolean", times[0], "rapidstats", times[1], 40))
 
 
 @pytest.mark.parametrize("kind", ["scores and a threshold", "int8", "int64"])
-def test_confusion_against_a_plain_read(kind, rows, race, report):
-    (y, s), threshold, limits = rows, 0.3, (0.5,)
+def test_confusion_against_a_plain_read(kind, rows, race):
+    (y, s), threshold = rows, 0.3
     hits = np.count_nonzero(y & (s >= 0.3))
     if kind.startswith("int"):
-        y, s, threshold, limits = y.astype(kind), (s >= 0.3).astype(kind), None, ()
-    times, (ours, _) = race(
+        y, s, threshold = y.astype(kind), (s >= 0.3).astype(kind), None
+    ours, _ = race.cost(
+        f"confusion, {kind}",
         lambda: fastroc.confusion(y, s, threshold=threshold),
-        lambda: (y.max(), s.max()),
+        {"a read": lambda: (y.max(), s.max())},
         rounds=5,
         repeats=10,
     )
     assert ours.tp == hits
-    report(*speed_up(f"confusion, {kind}", times[0], "NumPy max", times[1], *limits))
 
 
-def test_auc_by_group(rows, race, report, sized):
-    groups = np.random.default_rng(1).integers(sized(10_000_000) // 1000, size=len(rows[0]))
+def test_auc_by_group(rows, race):
+    groups = np.random.default_rng(1).integers(len(rows[0]) // 1000, size=len(rows[0]))
     frame = pl.DataFrame({"y": rows[0], "s": rows[1], "g": groups})
-    p, n = pl.col("y").sum().cast(pl.Float64), (~pl.col("y")).sum()
-    auc = (pl.col("s").rank().filter("y").sum() - p * (p + 1) / 2) / (p * n)
-    times, (ours, theirs) = race(
-        lambda: fastroc.auc_by_group(*rows, groups), lambda: frame.group_by("g").agg(auc=auc)
+    ours, theirs = race.speed(
+        "auc_by_group, 10,000 groups",
+        lambda: fastroc.auc_by_group(*rows, groups),
+        {"Polars": lambda: frame.group_by("g").agg(plain_polars.AUC)},
     )
     np.testing.assert_allclose(ours.auc, theirs.sort("g")["auc"], atol=1e-12)
-    report(*speed_up("auc_by_group, 10,000 groups", times[0], "Polars rank", times[1], 3))
 
 
-def test_compare_auc(race, report, sized):
+def test_compare_auc(race, sized):
     y, a = standard(sized(1_000_000))
     b = a + np.random.default_rng(1).normal(0, 0.01, len(a))
+    ours, plain, library = race.speed(
+        "compare_auc, 1,000,000 rows",
+        lambda: fastroc.compare_auc(y, a, b).z,
+        {
+            "NumPy": lambda: plain_numpy.delong_z(y, a, b),
+            "MLstatkit": lambda: MLstatkit.Delong_test(y.astype(int), a, b)[0],
+        },
+    )
+    assert ours == pytest.approx(plain, rel=1e-9)
+    assert abs(ours) == pytest.approx(abs(library), rel=1e-6)
 
-    def ours():
-        return fastroc.compare_auc(y, a, b).z
 
-    times, answers = race(ours, lambda: plain_numpy.delong_z(y, a, b), rounds=5, repeats=2)
-    assert answers[0] == pytest.approx(answers[1], rel=1e-9)
-    report(*speed_up("compare_auc, 1,000,000 rows", times[0], "NumPy", times[1]))
-    times, answers = race(ours, lambda: MLstatkit.Delong_test(y.astype(int), a, b)[0], rounds=2)
-    assert abs(answers[0]) == pytest.approx(abs(answers[1]), rel=1e-6)
-    report(*speed_up("compare_auc, against MLstatkit", times[0], "MLstatkit", times[1], 30))
-
-
-def test_bootstrap(race, report, sized):
+def test_bootstrap(race, sized):
     y, s = standard(sized(100_000))
-    times, (ours, (low, _, high)) = race(
+    ours, (low, _, high) = race.speed(
+        "bootstrap, 100,000 rows x 1,000",
         lambda: fastroc.bootstrap(y, s, fastroc.Sweep.auc, rng=0),
-        lambda: rapidstats.Bootstrap(iterations=1000, seed=0).roc_auc(y, s),
+        {"rapidstats": lambda: rapidstats.Bootstrap(iterations=1000, seed=0).roc_auc(y, s)},
+        target=5,
         rounds=2,
     )
     assert (ours.low, ours.high) == pytest.approx((low, high), abs=ours.standard_error / 2)
-    report(*speed_up("bootstrap, 100,000 rows x 1,000", times[0], "rapidstats", times[1], 5))
 
 
-def test_sketch(rows, race, report):
-    times, (summary, auc) = race(
-        lambda: fastroc.sketch(*rows), lambda: fastroc.roc_auc(*rows), repeats=5
-    )
+def test_sketch(rows, race):
+    exact = {"roc_auc": lambda: fastroc.roc_auc(*rows)}
+    summary, auc = race.cost("sketch", lambda: fastroc.sketch(*rows), exact, repeats=5)
     low, high = summary.auc_bounds()
     assert low <= auc <= high
-    report(*speed_up("sketch", times[0], "roc_auc", times[1], 0.7))
