@@ -202,8 +202,9 @@ class Sweep(Summary, Built):
         Parameters
         ----------
         threshold : float
-            The point at this threshold. If the table is not `complete`, the point at the nearest
-            of its thresholds that is as strict.
+            The point at this threshold. A table from `sweep_batches` or Dask refuses one that may
+            split a run of negatives. A coarsened sketch's table gives the point at the nearest of
+            its thresholds that is as strict.
         max_fpr, min_precision : float
             The point of highest recall within this bound.
         min_tpr : float
@@ -225,8 +226,7 @@ class Sweep(Summary, Built):
             max_flagged=max_flagged,
         )
         if name == "threshold":
-            rounded = score_type(self._thresholds.dtype, self.direction).round(bound)
-            return self._point(self._flagged_rows(rounded), rounded if self.complete else None)
+            return self._at_threshold(bound)
         bound = (non_negative if name == "max_flagged" else rate)(name, bound)
         self._require_both_classes("A threshold cannot be chosen")
         return self._point(choosing.BOUNDS[name](self._tp, self._fp, bound))
@@ -337,6 +337,31 @@ class Sweep(Summary, Built):
     def _require_exact(self, purpose: str, way_out: str) -> None:
         if not self.exact:
             raise InputError(f"{purpose} needs an exact Sweep, not a coarsened sketch's. {way_out}")
+
+    def _at_threshold(self, threshold: float) -> OperatingPoint:
+        scores = score_type(self._thresholds.dtype, self.direction)
+        rounded = scores.round(threshold)
+        row = self._flagged_rows(rounded)
+        if not self.exact:
+            return self._point(row)
+        if self._hides_scores(row):
+            # Integer scores have no room between 7 and a threshold of 6.5.
+            last = scores.last_flagged(threshold)
+            if len(last) and not (row and last[0] == self.thresholds[row - 1]):
+                low, high = self._fp[row : row + 2].tolist()
+                raise InputError(
+                    f"The false positives at threshold={threshold} lie between {low:,} and "
+                    f"{high:,}: this Sweep keeps only the end of each run of negatives. Add up "
+                    "confusion(y_true, y_score, threshold=...) over the batches, or call "
+                    "fastroc.dask.confusion."
+                )
+        return self._point(row, rounded)
+
+    def _hides_scores(self, row: int) -> bool:
+        """Tell whether the table's `row` is a run of negatives that may have several scores."""
+        if self.complete or row == len(self.thresholds) or self._tp[row + 1] > self._tp[row]:
+            return False
+        return bool(self._fp.dtype.kind == "f" or self._fp[row + 1] - self._fp[row] > 1)
 
     def _flagged_rows(self, threshold: Any) -> int:
         """Count the thresholds at least as strict. Python compares any two numbers exactly."""
