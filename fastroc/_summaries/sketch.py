@@ -1,4 +1,4 @@
-"""A summary of constant size, whose AUC comes with a proven bound."""
+"""A summary of constant size, whose two areas come with proven bounds."""
 
 import math
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ import numpy as np
 from fastroc._algorithms import addition
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sums import cumulative
-from fastroc._algorithms.tables.areas import area_under
+from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.binning import Bins, combine_bins
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built, Summary
-from fastroc._types import Array, Counts, Direction
+from fastroc._types import Array, Counts, Direction, Floats
 
-_WEIGHT_ROUNDING = 1e-12
-"""What sums of weights may be off by. It widens the bounds of a weighted sketch."""
+_ROUNDING = 1e-12
+"""More than sums of floats can be off by. It widens the bounds that come from such sums."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -91,12 +91,39 @@ class Sketch(Summary, Built):
         positives, negatives = self._positives[mixed], self._negatives[mixed]
         if self._positives.dtype.kind == "f":
             unknown = np.sum(positives / table.positives * (negatives / table.negatives))
-            margin = Fraction(unknown / 2 + _WEIGHT_ROUNDING)
+            margin = Fraction(unknown / 2 + _ROUNDING)
         else:
             unknown = np.sum(positives.astype(object) * negatives.astype(object))
             margin = Fraction(int(unknown), 2 * int(table.positives * table.negatives))
         middle = area_under(*table._curve)
         return max(float(middle - margin), 0.0), min(float(middle + margin), 1.0)
+
+    def average_precision_bounds(self) -> tuple[float, float]:
+        """Return bounds that always hold the average precision of the rows.
+
+        They allow for every order of the rows within each bin, and are not a confidence interval.
+        ``to_sweep().average_precision()``, which takes each bin for a tie, lies between them.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> summary = fastroc.sketch([0, 1, 0, 1], [0, 1, 2, 3], max_bins=2)
+        >>> [round(bound, 3) for bound in summary.average_precision_bounds()]
+        [0.366, 0.833]
+        """
+        tp, fp = self.to_sweep()._curve
+        if not tp[-1]:
+            return undefined("Average precision", "there are no positives"), math.nan
+        as_ties = mean_precision(tp, fp)
+        mixed = np.flatnonzero((self._strictest != self._most_lenient) & (self._positives > 0))
+        if not len(mixed) and tp.dtype.kind != "f":
+            return as_ties, as_ties
+        positives, hits, false_alarms = self._positives[mixed], tp[mixed + 1], fp[mixed + 1]
+        tied, shares = hits / (hits + false_alarms), positives / tp[-1]
+        gain = np.sum(shares * (hits / (hits + fp[mixed]) - tied))
+        loss = np.sum(shares * (tied - _least_precision(positives, tp[mixed], false_alarms)))
+        low, high = float(as_ties - loss - _ROUNDING), float(as_ties + gain + _ROUNDING)
+        return max(low, 0.0), min(high, 1.0)
 
     def to_sweep(self) -> Sweep:
         """Return a table with a row for each bin: a true point of the ROC curve, and its threshold.
@@ -152,6 +179,18 @@ class Sketch(Summary, Built):
             f"<Sketch of {len(self._positives):,} bins: positives={self.positives}, "
             f"negatives={self.negatives}, direction={self.direction!r}, exact={self.exact}>"
         )
+
+
+def _least_precision(positives: Counts, tp: Counts, fp: Counts) -> Floats:
+    """Return the least mean precision of `positives` that follow `tp` and `fp` other rows.
+
+    It is the mean of ``1 - fp / (tp + fp + x)`` as x goes from 0 to `positives`: they come one at
+    a time, and each may weigh as little as it likes.
+    """
+    ahead = np.maximum(tp + fp, math.ulp(0))
+    with np.errstate(over="ignore"):  # Weights may be further apart than floats reach.
+        growth = np.clip(positives / ahead, 1e-300, 1e300)
+    return np.asarray(1 - fp / ahead * (np.log1p(growth) / growth))
 
 
 def binning_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
