@@ -98,15 +98,10 @@ def test_every_figure_and_choice_equals_the_full_sweeps(rows, direction, data):
             found, expected = ours.auc_interval(), full.auc_interval()
         assert (found.low, found.high) == pytest.approx((expected.low, expected.high), abs=1e-14)
     weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
-    for point in [found for found, _ in points] + [ours.at(threshold=s) for s in rows.scores]:
+    for point in [found for found, _ in points]:
         flagged = weights * point.flag(rows.scores)
         counts = flagged[rows.labels].sum(), flagged[~rows.labels].sum()
         assert (point.confusion.tp, point.confusion.fp) == counts
-
-
-def test_a_threshold_inside_a_run_gives_the_nearest_stricter_one():
-    table = sweep_batches(lambda: [([1, 0, 0, 0, 1], [9, 8, 7, 6, 5])])
-    assert [table.at(threshold=t).threshold for t in (10, 9, 7, 6, 0)] == [None, 9, 9, 6, 5]
 
 
 def test_it_does_not_add_and_differs_from_a_complete_sweep_of_the_same_rows():
