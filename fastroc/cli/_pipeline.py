@@ -10,9 +10,9 @@ from fastroc._errors import InputError
 from fastroc.cli._exits import Exit, collecting, tell
 from fastroc.cli._measuring.comparison import compare_scores
 from fastroc.cli._measuring.gates import gate_aucs, gate_drop
-from fastroc.cli._measuring.results import FORMAT, Json, Tally, hull_entries, models_of
+from fastroc.cli._measuring.measurements import measurement_of_saved
+from fastroc.cli._measuring.results import FORMAT, Json, Measurement, hull_entries, models_of
 from fastroc.cli._measuring.routes import measure_files
-from fastroc.cli._measuring.tallies import tally_of_saved
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
@@ -56,9 +56,9 @@ def _report(options: Report) -> Exit:
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
 
     counted = measure_files(batches, options)
-    tallies = counted.in_order(request.by, batches.meanings.groups.shown())
+    measurements = counted.in_order(request.by, batches.meanings.groups.shown())
 
-    results = _publish(tallies, options, options.prevalence or counted.prevalence())
+    results = _publish(measurements, options, options.prevalence or counted.prevalence())
     if options.min_auc is None:
         return Exit.FINE
     gated = [r for r in results if r["group"] is None and r["score"] in batches.plan.scores]
@@ -88,11 +88,11 @@ def _merge(options: Merge) -> Exit:
     check_outputs([options.save, options.plot], [])  # Saving over an input keeps a running total.
     summaries: Any = map(fastroc.load if len(files) == 1 else _load_for_adding, files)
 
-    tally = tally_of_saved(fastroc.merge(summaries))
-    positives, negatives = tally.class_sizes()
+    measurement = measurement_of_saved(fastroc.merge(summaries))
+    positives, negatives = measurement.class_sizes()
     prevalence = positives / (positives + negatives) if positives and negatives else None
 
-    _publish([tally], options, options.prevalence or prevalence)
+    _publish([measurement], options, options.prevalence or prevalence)
     return Exit.FINE
 
 
@@ -108,29 +108,35 @@ def _load_for_adding(path: str) -> object:
     return summary
 
 
-def _publish(tallies: list[Tally], options: Report | Merge, prevalence: float | None) -> list[Json]:
+def _publish(
+    measurements: list[Measurement], options: Report | Merge, prevalence: float | None
+) -> list[Json]:
     """Write the files and print the report. Return its results."""
     asked, by = [], []
     if isinstance(options, Report):
         asked, by = options.optional_fields(), options.by or []
-    results = [tally.result(asked) for tally in tallies]
+    results = [measurement.result(asked) for measurement in measurements]
     cost_ratio = 1 if options.cost_ratio is None else options.cost_ratio
-    hull = hull_entries(models_of(tallies), cost_ratio, prevalence)
-    if options.save and (summary := tallies[0].summary or tallies[0].confusion):
+    hull = hull_entries(models_of(measurements), cost_ratio, prevalence)
+    if options.save and (summary := measurements[0].summary or measurements[0].confusion):
         fastroc.save(summary, options.save)
     if options.plot:
-        draw(options.plot, tallies, options, prevalence)
+        draw(options.plot, measurements, options, prevalence)
     document = {"format": FORMAT, "results": results, "hull": hull}
     if options.as_json:
         print_json(document)
     elif options.as_csv:
         print_csv(results, by)
     else:
-        thresholds = {t.score: t.threshold for t in tallies if t.threshold is not None}
+        thresholds = {t.score: t.threshold for t in measurements if t.threshold is not None}
         print_report(document, options, thresholds, prevalence)
-    cautions = [(tally, caution) for tally in tallies for caution in dict.fromkeys(tally.cautions)]
-    for tally, caution in cautions[:_MAX_CAUTIONS]:
-        tell(f"warning: {tally.score}, {group_name(tally.group)}: {caution}")
+    cautions = [
+        (measurement, caution)
+        for measurement in measurements
+        for caution in dict.fromkeys(measurement.cautions)
+    ]
+    for measurement, caution in cautions[:_MAX_CAUTIONS]:
+        tell(f"warning: {measurement.score}, {group_name(measurement.group)}: {caution}")
     if len(cautions) > _MAX_CAUTIONS:
         tell(f"warning: {len(cautions) - _MAX_CAUTIONS:,} more intervals have such warnings.")
     return results

@@ -12,7 +12,7 @@ from sklearn import metrics
 import fastroc
 import fastroc.cli
 from fastroc.cli import _pipeline
-from fastroc.cli._measuring import tallies
+from fastroc.cli._measuring import measurements
 from tests.cli.commands import CLEAN
 from tests.distributions import standard
 
@@ -285,7 +285,7 @@ def test_many_groups_at_once_equal_one_group_at_a_time(by, command, monkeypatch)
     )
     monkeypatch.setattr(_pipeline, "_MAX_CAUTIONS", 10_000)
     singly = command.report(rows.to_csv(index=False), *options)
-    monkeypatch.setattr(tallies, "MANY_GROUPS", 1)
+    monkeypatch.setattr(measurements, "MANY_GROUPS", 1)
     at_once = command.report(rows.to_csv(index=False), *options)
     assert singly.code == 0
     assert at_once == singly

@@ -36,7 +36,7 @@ def compare_scores(batch: Batch, plan: Plan, options: Compare) -> Json:
         found = vars(test) | {"difference": vars(test.difference)}
     else:
         with silenced():
-            a, b = (fastroc.roc_auc(pair[0], own, sample_weight=weights) for own in pair[1:])
+            a, b = (fastroc.roc_auc(pair[0], s, sample_weight=weights) for s in pair[1:])
         found = {"auc_a": a, "auc_b": b, "difference": None, "z": None, "p_value": None}
         statistics["difference"] = Sweep.auc
     if options.bootstrap:

@@ -24,13 +24,13 @@ def bootstrap_intervals(sample: Sample, figures: Figures, options: Report) -> Js
         found = fastroc.bootstrap(
             sample.labels,
             sample.values,
-            {name: own for name, own in statistics.items() if own is not None},
+            {name: statistic for name, statistic in statistics.items() if statistic is not None},
             n_resamples=options.bootstrap,
             clusters=sample.clusters,
             rng=SEED,
             **sample.scored(),
         )
-        intervals |= {name: ends_of(own.low, own.high) for name, own in found.items()}
+        intervals |= {name: ends_of(ends.low, ends.high) for name, ends in found.items()}
     return intervals
 
 

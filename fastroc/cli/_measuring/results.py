@@ -52,8 +52,8 @@ _OPTIONAL = "at_max_fpr", "top", "events", "intervals"
 
 
 @dataclass
-class Tally:
-    """One detector's rows in one group, or in all of them."""
+class Measurement:
+    """What is known of one detector in one group, or in all rows."""
 
     score: str
     group: dict[str, str] | None
@@ -147,9 +147,9 @@ def interval_name(field: str, rate: str) -> str:
     return rate if field == "confusion" else f"{field}.{rate}"
 
 
-def models_of(tallies: list[Tally]) -> Models:
+def models_of(measurements: list[Measurement]) -> Models:
     """Return the detectors that have a curve or a point over all rows."""
-    overall = (t for t in tallies if t.group is None and not absent_class(*t.class_sizes()))
+    overall = (t for t in measurements if t.group is None and not absent_class(*t.class_sizes()))
     return {t.score: model for t in overall if (model := t.sweep() or t.confusion) is not None}
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 
-from fastroc.cli._measuring.tallies import Tallies
+from fastroc.cli._measuring.measurements import Measurements
 from fastroc.cli._measuring.two_readings import read_twice
 from fastroc.cli._options.commands import Report
 from fastroc.cli._reading.batches import Batches
@@ -15,8 +15,8 @@ MAX_SHARE_READ_TWICE = 1 / 4
 """Two readings take about 80 bytes a positive, and one takes 33 a row."""
 
 
-def measure_files(batches: Batches, options: Report) -> Tallies:
-    """Return the finished tallies of all rows, by the route that holds least."""
+def measure_files(batches: Batches, options: Report) -> Measurements:
+    """Return the finished measurements of all rows, by the route that holds least."""
     # Sketches and the counts of flags add up, so they need no row after its batch.
     if options.sketch or not (options.score or options.needs_every_row()):
         return _add_up(batches, options)
@@ -25,19 +25,19 @@ def measure_files(batches: Batches, options: Report) -> Tallies:
     return _hold_until_large(batches, options)
 
 
-def _add_up(batches: Batches, options: Report) -> Tallies:
-    tallies = Tallies(options)
+def _add_up(batches: Batches, options: Report) -> Measurements:
+    measurements = Measurements(options)
     for batch in batches:
-        tallies.add(batch, batches.plan)
-    tallies.finish()
-    return tallies
+        measurements.add(batch, batches.plan)
+    measurements.finish()
+    return measurements
 
 
-def _hold_all(batches: Batches, options: Report) -> Tallies:
-    return Tallies.of_all_rows(batches.joined(), batches.plan, options)
+def _hold_all(batches: Batches, options: Report) -> Measurements:
+    return Measurements.of_all_rows(batches.joined(), batches.plan, options)
 
 
-def _hold_until_large(batches: Batches, options: Report) -> Tallies:
+def _hold_until_large(batches: Batches, options: Report) -> Measurements:
     """Hold the rows until they prove many and their positives few, and then let them go.
 
     A file's size would not tell: it may be compressed, or consist mostly of other columns.
@@ -50,6 +50,6 @@ def _hold_until_large(batches: Batches, options: Report) -> Tallies:
             if held.size_in_bytes > SMALL_BYTES and few_positives:
                 break
         else:
-            return Tallies.of_all_rows(held.joined(), batches.plan, options)
-        tallies = read_twice(itertools.chain(held.released(), unread), batches, options)
-    return tallies or _hold_all(batches, options)
+            return Measurements.of_all_rows(held.joined(), batches.plan, options)
+        measurements = read_twice(itertools.chain(held.released(), unread), batches, options)
+    return measurements or _hold_all(batches, options)

@@ -70,5 +70,5 @@ def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, 
     if not lacking.any():
         return rows, [0, 0, 0]
     labels = batch.label.values[rows][lacking & ~unlabelled]
-    omitted = [int(np.count_nonzero(own)) for own in (labels, ~labels, unlabelled)]
+    omitted = [int(np.count_nonzero(kind)) for kind in (labels, ~labels, unlabelled)]
     return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted

@@ -5,17 +5,17 @@ from typing import Any
 
 from fastroc._runtime.atomic import replacing
 from fastroc.cli._exits import printable, tell
-from fastroc.cli._measuring.results import Tally, models_of
+from fastroc.cli._measuring.results import Measurement, models_of
 from fastroc.cli._options.commands import Merge, Report
 
 _PANEL_WIDTH, _HEIGHT = 5.5, 5.75
 
 
 def draw(
-    path: Path, tallies: list[Tally], options: Report | Merge, prevalence: float | None
+    path: Path, measurements: list[Measurement], options: Report | Merge, prevalence: float | None
 ) -> None:
     """Draw ROC curves with their hull, precision against recall, and any events, side by side."""
-    models = {printable(name): model for name, model in models_of(tallies).items()}
+    models = {printable(name): model for name, model in models_of(measurements).items()}
     if not models:
         tell(f"warning: {path} is not drawn, since no detector has rows of both classes.")
         return
@@ -23,7 +23,7 @@ def draw(
 
     from fastroc import plot
 
-    found = {printable(t.score): t.events for t in tallies if t.events is not None}
+    found = {printable(t.score): t.events for t in measurements if t.events is not None}
     events = {name: e for name, e in found.items() if e.sweep().positives and e.sweep().negatives}
     if found and not events:
         tell(f"warning: {path} shows no events, since their reach leaves no quiet rows.")

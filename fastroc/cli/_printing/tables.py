@@ -87,10 +87,10 @@ def _counts_table(title: str, field: str, names: _Columns, results: list[Json]) 
     """Return the counts and rates in one field. Two lines below each give any intervals."""
     lines = []
     for result in (result for result in results if result[field]):
-        own = {heading: text_of(result) for heading, text_of in names.items()}
-        own |= {name: _count(result[field][name]) for name in COUNTS}
-        own |= {rate: _rate(result[field][rate]) for rate in SHOWN_RATES[field]}
-        lines.append(own | {"note": result["undefined"] or ""})
+        line = {heading: text_of(result) for heading, text_of in names.items()}
+        line |= {name: _count(result[field][name]) for name in COUNTS}
+        line |= {rate: _rate(result[field][rate]) for rate in SHOWN_RATES[field]}
+        lines.append(line | {"note": result["undefined"] or ""})
         ends = {rate: _resampled(result, interval_name(field, rate)) for rate in SHOWN_RATES[field]}
         for i, end in enumerate(("low", "high") if any(ends.values()) else ()):
             shown = {rate: _rate(both[i]) for rate, both in ends.items() if both}

@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+]\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.ASCII | re.IGNORECAS
 
 def print_csv(results: list[Json], by: list[str]) -> None:
     """Print the results. The row of all rows has empty group keys."""
-    rows = [dict(_cells(result)) for result in strict(results)]
+    rows = [dict(_fields(result)) for result in strict(results)]
     fields = list(dict.fromkeys(name for row in rows for name in row))
     keys = list(dict.fromkeys(by))
     # A key that is named like a field, such as "score", must not repeat a heading.
@@ -41,7 +41,7 @@ def print_csv(results: list[Json], by: list[str]) -> None:
     print_text("\n".join(lines))
 
 
-def _cells(result: Json) -> Iterator[tuple[str, Any]]:
+def _fields(result: Json) -> Iterator[tuple[str, Any]]:
     for name, value in result.items():
         if name == "intervals":
             value = {metric: ends or _ENDS for metric, ends in value.items()}
@@ -59,10 +59,10 @@ def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def _line(cells: list[Any]) -> str:
+def _line(fields: list[Any]) -> str:
     # The writer quotes a carriage return only while its own line ending has one.
     line = io.StringIO()
-    csv.writer(line).writerow(_as_text(c) if isinstance(c, str) else c for c in cells)
+    csv.writer(line).writerow(_as_text(c) if isinstance(c, str) else c for c in fields)
     return line.getvalue().removesuffix("\r\n")
 
 

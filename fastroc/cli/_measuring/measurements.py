@@ -1,4 +1,4 @@
-"""Adding batches of rows to the tally of each detector and group."""
+"""Adding batches of rows to the measurement of each detector and group."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ from fastroc import Confusion, Interval, Sketch, Sweep
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
 from fastroc.cli._measuring.incidents import events_entry, find_events, with_whole_series
-from fastroc.cli._measuring.many_groups import tallies_by_group
+from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
-from fastroc.cli._measuring.results import Tally
+from fastroc.cli._measuring.results import Measurement
 from fastroc.cli._measuring.samples import Sample, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
@@ -23,83 +23,91 @@ MANY_GROUPS = 1000
 """From here on, the fixed cost of each group's calls outweighs one more sort of all rows."""
 
 
-class Tallies:
-    """The tallies of a report: `of_all_rows` at once, or from batches and then `finish`."""
+class Measurements:
+    """All that a report measures: `of_all_rows` at once, or from batches and then `finish`."""
 
     def __init__(self, options: Report) -> None:
         self._options = options
-        self._tallies: dict[tuple[str, int | None], Tally] = {}
+        self._measurements: dict[tuple[str, int | None], Measurement] = {}
         self._labelled = np.zeros(2)
 
     @classmethod
     def of_all_rows(cls, batch: Batch, plan: Plan, options: Report) -> Self:
-        """Return the finished tallies of a batch that holds all rows."""
+        """Return the finished measurements of a batch that holds all rows."""
         self = cls(options)
         if options.events:
             batch = with_whole_series(batch, options)
         at_once = self._has_many_plain_groups(batch)
         for name in batch.detectors if at_once else ():
-            for number, tally in enumerate(tallies_by_group(batch, plan, name)):
-                self._tallies[name, number] = tally
-        for group, tally, sample in self._count(batch, plan, in_groups=not at_once):
-            _measure(tally, sample, options, is_saved=group is None and options.save is not None)
+            for number, measurement in enumerate(measurements_by_group(batch, plan, name)):
+                self._measurements[name, number] = measurement
+        for group, measurement, sample in self._count(batch, plan, in_groups=not at_once):
+            _measure(
+                measurement, sample, options, is_saved=group is None and options.save is not None
+            )
             if group is not None:  # Only the hull and the picture need more than figures.
-                tally.summary = tally.events = None
+                measurement.summary = measurement.events = None
         return self
 
     def add(self, batch: Batch, plan: Plan) -> None:
         """Add a batch to the counts and the sketches."""
-        for _, tally, sample in self._count(batch, plan, in_groups=True):
+        for _, measurement, sample in self._count(batch, plan, in_groups=True):
             if not sample.is_flag:
-                own: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
-                tally.summary = own if tally.summary is None else tally.summary + own
+                sketch: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
+                measurement.summary = (measurement.summary or 0) + sketch
 
     def count(self, batch: Batch, plan: Plan) -> dict[str, Sample]:
         """Add a batch to the counts alone. Return each score's usable rows, to be swept."""
         counted = self._count(batch, plan, in_groups=False)
-        return {tally.score: sample for _, tally, sample in counted if not sample.is_flag}
+        return {
+            measurement.score: sample for _, measurement, sample in counted if not sample.is_flag
+        }
 
     def finish(self, sweeps: dict[str, Sweep] | None = None) -> None:
         """Work out the figures of all batches. After `count`, each score needs its sweep."""
         options = self._options
         for name, sweep in (sweeps or {}).items():
-            self._tallies[name, None].summary = sweep
-        for tally in self._tallies.values():
-            interval = _interval_of_sweep(tally) if options.has_delong_interval() else None
-            tally.summarise(interval, options.max_fpr, options.top_k())
+            self._measurements[name, None].summary = sweep
+        for measurement in self._measurements.values():
+            interval = _interval_of_sweep(measurement) if options.has_delong_interval() else None
+            measurement.summarise(interval, options.max_fpr, options.top_k())
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
         return float(self._labelled[1] / self._labelled.sum()) if self._labelled.all() else None
 
-    def in_order(self, by: list[str], groups: list[tuple[str, ...]]) -> list[Tally]:
-        """Return each detector's tally of all rows, followed by those of its groups."""
-        tallies, order = [], sorted(range(len(groups)), key=groups.__getitem__)
-        for name in (name for name, group in self._tallies if group is None):
-            tallies.append(self._tallies[name, None])
+    def in_order(self, by: list[str], groups: list[tuple[str, ...]]) -> list[Measurement]:
+        """Return each detector's measurement of all rows, followed by those of its groups."""
+        measurements, order = [], sorted(range(len(groups)), key=groups.__getitem__)
+        for name in (name for name, group in self._measurements if group is None):
+            measurements.append(self._measurements[name, None])
             for group in order:
-                tallies.append(self._tallies[name, group])
-                tallies[-1].group = dict(zip(by, groups[group], strict=True))
-        return tallies
+                measurements.append(self._measurements[name, group])
+                measurements[-1].group = dict(zip(by, groups[group], strict=True))
+        return measurements
 
     def _count(
         self, batch: Batch, plan: Plan, in_groups: bool
-    ) -> Iterator[tuple[int | None, Tally, Sample]]:
-        """Add a batch to all that is counted, and yield each group's tally with its usable rows."""
+    ) -> Iterator[tuple[int | None, Measurement, Sample]]:
+        """Count a batch's rows, and yield each measurement with its group and usable rows."""
         self._labelled += _class_sizes(batch)
         # All rows come last, since their sweep stays, and would add to what the groups take.
         groups = _rows_by_group(batch) if in_groups else ()
         for group, rows in itertools.chain(groups, [(None, slice(None))]):
             for name, detector in batch.detectors.items():
-                tally = self._tallies.setdefault((name, group), Tally(name, None, [0, 0, 0]))
+                measurement = self._measurements.setdefault(
+                    (name, group), Measurement(name, None, [0, 0, 0])
+                )
                 kept, omitted = usable_rows(batch, [detector], rows)
-                tally.omitted = [a + b for a, b in zip(tally.omitted, omitted, strict=True)]
+                measurement.omitted = [
+                    a + b for a, b in zip(measurement.omitted, omitted, strict=True)
+                ]
                 sample = Sample.of(batch, plan, name, kept)
                 if sample.threshold is not None:
-                    own = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
-                    tally.confusion = own if tally.confusion is None else tally.confusion + own
-                    tally.threshold = None if sample.is_flag else sample.threshold
-                yield group, tally, sample
+                    counts = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
+                    measurement.confusion = (measurement.confusion or 0) + counts
+                    measurement.threshold = None if sample.is_flag else sample.threshold
+                yield group, measurement, sample
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:
         """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
@@ -108,49 +116,49 @@ class Tallies:
         return int(batch.group.values.max()) + 1 >= MANY_GROUPS
 
 
-def tally_of_saved(total: Confusion | Sweep | Sketch) -> Tally:
-    """Return the tally of saved summaries, from their sum."""
+def measurement_of_saved(total: Confusion | Sweep | Sketch) -> Measurement:
+    """Return the measurement of saved summaries, from their sum."""
     if isinstance(total, Confusion):
-        tally = Tally("merged", None, confusion=total)
+        measurement = Measurement("merged", None, confusion=total)
     else:
-        tally = Tally("merged", None, summary=total)
+        measurement = Measurement("merged", None, summary=total)
     has_interval = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
-    tally.summarise(_interval_of_sweep(tally) if has_interval else None)
-    return tally
+    measurement.summarise(_interval_of_sweep(measurement) if has_interval else None)
+    return measurement
 
 
-def _measure(tally: Tally, sample: Sample, options: Report, is_saved: bool) -> None:
+def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved: bool) -> None:
     """Work out all that is asked of one detector in one group, from all of its rows."""
     interval = None
     if not sample.is_flag:
         # This comes first, so that its memory is free again when the sweep is made.
         if options.has_delong_interval() and sample.clusters is not None:
-            interval = _interval_of_clusters(tally, sample)
-        tally.summary = sample.sweep(complete=is_saved)
+            interval = _interval_of_clusters(measurement, sample)
+        measurement.summary = sample.sweep(complete=is_saved)
         if options.has_delong_interval() and sample.clusters is None:
-            interval = _interval_of_sweep(tally)
-    tally.summarise(interval, options.max_fpr, options.top_k())
+            interval = _interval_of_sweep(measurement)
+    measurement.summarise(interval, options.max_fpr, options.top_k())
     if options.events:
-        tally.events = find_events(sample, options)
-        entry = events_entry(tally.events, sample, options.block_budget())
-        tally.figures = tally.figures._replace(events=entry)
+        measurement.events = find_events(sample, options)
+        entry = events_entry(measurement.events, sample, options.block_budget())
+        measurement.figures = measurement.figures._replace(events=entry)
     if options.bootstrap:
-        with collecting(tally.cautions):
-            intervals = bootstrap_intervals(sample, tally.figures, options)
-        tally.figures = tally.figures._replace(intervals=intervals)
+        with collecting(measurement.cautions):
+            intervals = bootstrap_intervals(sample, measurement.figures, options)
+        measurement.figures = measurement.figures._replace(intervals=intervals)
 
 
-def _interval_of_sweep(tally: Tally) -> Interval | None:
-    if not isinstance(tally.summary, Sweep) or not all(tally.class_sizes()):
+def _interval_of_sweep(measurement: Measurement) -> Interval | None:
+    if not isinstance(measurement.summary, Sweep) or not all(measurement.class_sizes()):
         return None
-    with collecting(tally.cautions):
-        return tally.summary.auc_interval()
+    with collecting(measurement.cautions):
+        return measurement.summary.auc_interval()
 
 
-def _interval_of_clusters(tally: Tally, sample: Sample) -> Interval | None:
+def _interval_of_clusters(measurement: Measurement, sample: Sample) -> Interval | None:
     if sample.labels.all() or not sample.labels.any():
         return None
-    with collecting(tally.cautions):
+    with collecting(measurement.cautions):
         return fastroc.auc_interval(
             sample.labels, sample.values, clusters=sample.clusters, direction=sample.direction
         )
@@ -163,8 +171,8 @@ def _class_sizes(batch: Batch) -> list[float]:
         counted &= ~batch.weight.missing
     classes = counted & ~batch.label.values, counted & batch.label.values
     if batch.weight is None:
-        return [int(np.count_nonzero(own)) for own in classes]
-    return [batch.weight.values[own].sum(dtype=float) for own in classes]
+        return [int(np.count_nonzero(rows)) for rows in classes]
+    return [batch.weight.values[rows].sum(dtype=float) for rows in classes]
 
 
 def _rows_by_group(batch: Batch) -> Iterator[tuple[int, Array]]:
