@@ -10,7 +10,7 @@ from fastroc._errors import silenced
 from fastroc._summaries.interval import delong_variance, normal_interval
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
-from fastroc.cli._measuring.results import Figures, Json, Tally
+from fastroc.cli._measuring.results import Figures, Json, Measurement
 from fastroc.cli._measuring.samples import Sample, usable_rows
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch
@@ -18,8 +18,8 @@ from fastroc.cli._reading.meanings import Batch
 _LEVEL = 0.95
 
 
-def tallies_by_group(batch: Batch, plan: Plan, name: str) -> list[Tally]:
-    """Return one detector's tally in each group, in the order of the groups' numbers."""
+def measurements_by_group(batch: Batch, plan: Plan, name: str) -> list[Measurement]:
+    """Return one detector's measurement in each group, in the order of the groups' numbers."""
     assert batch.group is not None
     label, groups = batch.label, batch.group.values
     kept, _ = usable_rows(batch, [batch.detectors[name]], slice(None))
@@ -35,26 +35,28 @@ def tallies_by_group(batch: Batch, plan: Plan, name: str) -> list[Tally]:
     confusions = {} if sample.threshold is None else _confusions_by_group(rows, **sample.flagged())
     without_rows = _figures_of_nothing(Sample.of(batch, plan, name, slice(0)))
 
-    tallies = [Tally(name, None, own, figures=without_rows) for own in omitted.T.tolist()]
-    for group, tally in enumerate(tallies):
+    measurements = [
+        Measurement(name, None, own, figures=without_rows) for own in omitted.T.tolist()
+    ]
+    for group, measurement in enumerate(measurements):
         counts = confusions.get(group)
         if group in areas:
-            figures, tally.cautions = areas[group]
-            tally.figures = figures._replace(confusion=counts) if counts else figures
+            figures, measurement.cautions = areas[group]
+            measurement.figures = figures._replace(confusion=counts) if counts else figures
         elif counts:
             sizes = counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]
-            tally.figures = Figures(*sizes, confusion=counts)
-    return tallies
+            measurement.figures = Figures(*sizes, confusion=counts)
+    return measurements
 
 
 def _figures_of_nothing(empty: Sample) -> Figures:
-    tally = Tally("", None)
+    measurement = Measurement("", None)
     if not empty.is_flag:
-        tally.summary = fastroc.sweep(empty.labels, empty.values, **empty.scored())
+        measurement.summary = fastroc.sweep(empty.labels, empty.values, **empty.scored())
     if empty.threshold is not None:
-        tally.confusion = fastroc.confusion(empty.labels, empty.values, **empty.flagged())
-    tally.summarise(None)
-    return tally.figures
+        measurement.confusion = fastroc.confusion(empty.labels, empty.values, **empty.flagged())
+    measurement.summarise(None)
+    return measurement.figures
 
 
 def _confusions_by_group(rows: list[Array], **options: Any) -> dict[int, Json]:
