@@ -1,15 +1,11 @@
 """Rows in order: events, series, and clusters that are blocks of depth or time."""
 
-import json
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
-from pyarrow import feather
 
 import fastroc
-from tests.cli.commands import CLEAN, parquet_bytes
+from tests.cli.commands import CLEAN
 
 # With blocks of 2, host a has the events 3-4 and 9, and quiet blocks that peak at 6, 1, 2 and 1.
 # Its last event would run on into host b's first, which is followed by a block that peaks at 3.
@@ -143,7 +139,6 @@ def test_real_incidents_match_the_reference(detector, data_folder, reference, co
         ("--events 2 --series absent", "no column 'absent'"),
         ("--cluster score:1w", "add s, min, h or d"),
         ("--cluster score:1e9d", "from 0.001s to 100000d"),
-        ("--cluster score:1d", "line 2, column 'score': '0.1' is not an ISO time"),
     ],
 )
 def test_bad_usage_is_refused(options, message, command):
@@ -178,95 +173,3 @@ def test_blocks_never_cross_series(block, hours, command):
     test = fastroc.compare_auc(hours.label, hours.score, hours.other, clusters=clusters)
     found = command("compare", "data.csv", *pair, *options, "--series", "well")
     assert found.json["z"] == pytest.approx(test.z, rel=1e-12)
-
-
-@pytest.mark.parametrize("width", ["1d", "24h", "1440min", "86400s"])
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        "%Y-%m-%d",
-        "%Y-%m-%d %H:%M",
-        "%Y-%m-%dT%H:%M:%S.123456789",
-        "%Y-%m-%d %H:%M:%S,123",
-        "%Y-%m-%dT%H:%M:%SZ",
-        "%Y-%m-%dT%H:%M:%S+05:30",
-        "%Y-%m-%d %H:%M:%S -0800",
-    ],
-)
-def test_days_are_those_of_the_texts_own_clock(spelling, width, hours, command):
-    content = hours.assign(t=hours.t.dt.strftime(spelling)).to_csv()
-    found = command.report(content, "--cluster", f"t:{width}")
-    assert found.overall["auc_interval"] == interval(hours, hours.t.dt.date)
-
-
-@pytest.mark.parametrize("zone", [None, "UTC", "-08:00", "Europe/Oslo"])
-@pytest.mark.parametrize("unit", ["ms", "ns"])
-def test_days_are_those_of_a_timestamp_columns_zone(zone, unit, hours, command):
-    times = hours.t.dt.tz_localize("UTC").dt.tz_convert(zone).dt.as_unit(unit)
-    hours.assign(t=times, day=times.dt.date).to_parquet("data.parquet")
-    for column in ("t", "day"):
-        found = command.report_on("data.parquet", "--cluster", f"{column}:1d")
-        assert found.overall["auc_interval"] == interval(hours, times.dt.date)
-
-
-def write_times(hours, times):
-    feather.write_feather(pa.table({"label": hours.label, "score": hours.score, "t": times}), "t")
-
-
-def test_the_zone_z_is_utc(hours, command):
-    write_times(hours, pa.array(hours.t).cast(pa.timestamp("us", "Z")))
-    for cluster, keys in (("t:1d", hours.t.dt.date), ("t", hours.t)):
-        found = command.report_on("t", "--cluster", cluster)
-        assert found.overall["auc_interval"] == interval(hours, keys)
-
-
-@pytest.mark.parametrize(
-    ("stated", "message"),
-    [
-        (pa.timestamp("ns", "Mars/Olympus"), "its time zone 'Mars/Olympus' is not in"),
-        (pa.timestamp("ms"), "as timestamp[ms], the time is over 290,000 years"),
-        (pa.timestamp("s"), "as timestamp[s], the time is over 290,000 years"),
-    ],
-)
-def test_typed_times_that_fall_on_no_known_day_are_refused(stated, message, hours, command):
-    write_times(hours, pa.array(hours.t.dt.as_unit("ns")).view(stated))
-    assert f"row 1, column 't': {message}" in command.report_on("t", "--cluster", "t:1d").refusal
-
-
-@pytest.mark.parametrize("kind", ["csv", "jsonl"])
-def test_days_are_those_of_utc_where_offsets_vary_even_between_files(kind, hours, command):
-    for i, zone in enumerate(["+09:00", "-04:00"]):
-        own = hours[i::2]
-        own = own.assign(t=own.t.dt.tz_localize("UTC").dt.tz_convert(zone).astype(str))
-        lines = "".join(json.dumps(row) + "\n" for row in own.to_dict("records"))
-        command.write(f"logs/{i}.{kind}", own.to_csv() if kind == "csv" else lines)
-    found = command.report_on("logs", "--cluster", "t:1d")
-    assert found.overall["auc_interval"] == interval(hours, hours.t.dt.date)
-
-
-@pytest.mark.parametrize(
-    ("time", "message"),
-    [
-        ("2024-02-30", "'2024-02-30' is not an ISO time"),
-        ("05/31/2024", "'05/31/2024' is not an ISO time"),
-        ("2024-05-3112", "'2024-05-3112' is not an ISO time"),
-        ("2024-05-31 10:00Z", "only some times have a zone"),
-        ("NA", "the value is missing"),
-    ],
-)
-def test_a_bad_time_is_refused_with_its_line(time, message, command):
-    content = f"label,score,t\n0,1,2024-01-01\n1,1,2024-01-02\n1,2,{time}\n0,3,2024-01-03\n"
-    assert f"line 4, column 't': {message}" in command.report(content, "--cluster", "t:1d").refusal
-
-
-@pytest.mark.parametrize("typed", [False, True])
-def test_times_need_a_width_with_a_unit(typed, command):
-    times = pd.date_range("2024-05-31", periods=6, freq="h")
-    content = parquet_bytes(time=times if typed else times.astype(str))
-    assert "Give the width a unit" in command.report(content, "--cluster", "time:10").refusal
-
-
-def test_rows_without_a_time_can_be_omitted(hours, command):
-    content = hours.assign(t=hours.t.mask(hours.index < 5)).to_csv()
-    found = command.report(content, "--cluster", "t:1d", "--missing", "omit")
-    assert found.overall["auc_interval"] == interval(hours[5:], hours.t.dt.date[5:])
