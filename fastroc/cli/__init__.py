@@ -17,7 +17,7 @@ __all__ = ["main"]
 _LIBRARIES = {
     "pyarrow": "pyarrow",
     "lasio": "lasio",
-    "typer": "typer",
+    "click": "click",
     "rich": "rich",
     "beautifulsoup4": "bs4",
 }

@@ -73,7 +73,7 @@ def _compare(options: Compare) -> Exit:
     with collecting(cautions):
         comparison = compare_scores(batch, batches.plan, options)
 
-    if options.as_json:
+    if options.json:
         print_json(comparison)
     else:
         print_comparison(comparison, options.baseline, options.candidate)
@@ -114,7 +114,7 @@ def _publish(
     """Write the files and print the report. Return its results."""
     asked, by = [], []
     if isinstance(options, Report):
-        asked, by = options.optional_fields(), options.by or []
+        asked, by = options.optional_fields(), options.by
     results = [measurement.result(asked) for measurement in measurements]
     cost_ratio = 1 if options.cost_ratio is None else options.cost_ratio
     hull = hull_entries(models_of(measurements), cost_ratio, prevalence)
@@ -123,9 +123,9 @@ def _publish(
     if options.plot:
         draw(options.plot, measurements, options, prevalence)
     document = {"format": FORMAT, "results": results, "hull": hull}
-    if options.as_json:
+    if options.json:
         print_json(document)
-    elif options.as_csv:
+    elif options.csv:
         print_csv(results, by)
     else:
         thresholds = {t.score: t.threshold for t in measurements if t.threshold is not None}

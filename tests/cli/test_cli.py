@@ -322,10 +322,10 @@ def test_asking_for_help_is_fine_and_naming_no_command_is_bad_usage(arguments, c
 
 
 def test_a_missing_extra_is_explained_in_one_line(command, monkeypatch):
-    monkeypatch.setitem(sys.modules, "typer", None)
+    monkeypatch.setitem(sys.modules, "click", None)
     code, _, err = command("report")
     assert (code, err.count("\n")) == (2, 1)
-    assert "pip install pyarrow lasio typer rich beautifulsoup4" in err
+    assert "pip install pyarrow lasio click rich beautifulsoup4" in err
 
 
 MODULE = sys.executable, "-m", "fastroc", "report", "-", *PLAIN, "--json"

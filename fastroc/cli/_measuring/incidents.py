@@ -33,9 +33,7 @@ def with_whole_series(batch: Batch, options: Report) -> Batch:
     groups, series = batch.group.values[known], batch.series.values[known]
     group_of_series = groups[example_rows(series, int(series.max(initial=-1)) + 1)]
     if (group_of_series[series] != groups).any():
-        cuts = " ".join(
-            f"--series {by}" for by in options.by or [] if by not in (options.series or [])
-        )
+        cuts = " ".join(f"--series {by}" for by in options.by if by not in options.series)
         raise InputError(
             "--events needs each series within one group, and --by splits one. "
             f"Drop --by, or cut the series there by adding {cuts}."

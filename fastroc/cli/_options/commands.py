@@ -1,13 +1,13 @@
-"""The options of each command, as the fields of a class that Typer fills from the arguments."""
+"""The options of each command, as the fields of a class, with the checks that need no file.
+
+A field's name gives its flag, and its annotation the type, the placeholder and the help.
+"""
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated, Literal
 
 from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError
@@ -19,100 +19,103 @@ MAX_RESAMPLES = 100_000
 _PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg"
 
 
-class _Missing(StrEnum):
-    ERROR = "error"
-    OMIT = "omit"
+@dataclass(frozen=True)
+class OfRows:
+    """The options of the commands that read rows."""
 
+    paths: Annotated[list[str], "PATH..."]
+    label: Annotated[str, "COL", "The labels, or one comparison such as 'CALI>10.5'."]
+    positive: Annotated[str | None, "VALUE", "The positive label, unless 1 or true."]
+    weight: Annotated[str | None, "COL", "Sample weights."]
+    by: Annotated[list[str], "COL", "Group by a column, a Hive partition or 'file'."]
+    series: Annotated[list[str], "COL", "What no event or block crosses, as a well."]
+    cluster: Annotated[str | None, "COL[:WIDTH]", "Correlated rows, as in depth:10 or time:1d."]
+    bootstrap: Annotated[int | None, "N", "Add intervals from N seeded resamples."]
+    missing: Annotated[
+        Literal["error", "omit"] | None, "error|omit", "Refuse missing values, or omit their rows."
+    ]
+    null: Annotated[list[str], "VALUE", "A value that means missing."]
+    quoting: Annotated[
+        Quoting | None, "double|backslash|none", "How CSV or TSV writes a quote inside a field."
+    ]
+    json: Annotated[bool, "", "Print JSON instead of tables."]
 
-def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, **more)
+    def _check_rows(self) -> None:
+        if self.series and not self._uses_series():
+            tell("warning: --series has no effect without --events or --cluster COL:WIDTH.")
+        if self.bootstrap is not None and not 2 <= self.bootstrap <= MAX_RESAMPLES:
+            raise InputError(
+                f"--bootstrap takes from 2 to {MAX_RESAMPLES:,} resamples, such as 1000, "
+                f"not {self.bootstrap}."
+            )
 
+    def _request(
+        self, scores: list[str], flags: list[str], thresholds: dict[str | None, float]
+    ) -> Request:
+        return Request(
+            label=self.label,
+            scores=scores,
+            flags=flags,
+            thresholds=thresholds,
+            positive=self.positive,
+            weight=self.weight,
+            by=self.by,
+            series=self.series if self._uses_series() else [],
+            cluster=self._used_cluster(),
+            omit=self.missing == "omit",
+            nulls=self.null,
+            quoting=self.quoting and Quoting(self.quoting),
+        )
 
-_Texts = list[str] | None
-_Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs, or - for stdin.")
-]
-_Label = Annotated[
-    str, _option("--label", "COL", "The labels, or one comparison such as 'CALI>10.5'.")
-]
-_Positive = Annotated[
-    str | None, _option("--positive", "VALUE", "The positive label, unless 1 or true.")
-]
-_Cluster = Annotated[
-    str | None, _option("--cluster", "COL[:WIDTH]", "Correlated rows, as in depth:10 or time:1d.")
-]
-_Series = Annotated[
-    _Texts, _option("--series", "COL", "What no event or block crosses, as a well. Repeatable.")
-]
-_Weight = Annotated[str | None, _option("--weight", "COL", "Sample weights.")]
-_Bootstrap = Annotated[
-    int | None, _option("--bootstrap", "N", "Add intervals from N seeded resamples.")
-]
-_Policy = Annotated[
-    _Missing, _option("--missing", None, "Refuse missing values, or omit their rows.")
-]
-_Nulls = Annotated[_Texts, _option("--null", "VALUE", "A value that means missing. Repeatable.")]
-_Quoting = Annotated[
-    Quoting | None, _option("--quoting", None, "How CSV or TSV writes a quote inside a field.")
-]
-_Json = Annotated[bool, _option("--json", None, "Print JSON instead of tables.")]
-_Csv = Annotated[bool, _option("--csv", None, "Print the results as CSV instead.")]
-_Save = Annotated[Path | None, _option("--save", "FILE", "Write the summary, for merge.")]
-_Plot = Annotated[Path | None, _option("--plot", "FILE", "Draw ROC and precision-recall curves.")]
-_CostRatio = Annotated[
-    float | None, _option("--cost-ratio", "R", "The cost of a miss over that of a false alarm.")
-]
-_Prevalence = Annotated[
-    float | None, _option("--prevalence", "P", "The share of positives in deployment.")
-]
+    def _used_cluster(self) -> str | None:
+        return self.cluster
+
+    def _uses_series(self) -> bool:
+        return ":" in (self._used_cluster() or "") or getattr(self, "events", None) is not None
 
 
 @dataclass(frozen=True)
-class Report:
-    """Measure detectors, and say which to deploy for which costs."""
+class Publishing:
+    """The options of the commands that print a report."""
 
-    paths: _Paths
-    label: _Label
-    score: Annotated[_Texts, _option("--score", "COL[:lower]", "Scores. Repeatable.")] = None
-    flag: Annotated[_Texts, _option("--flag", "COL[=VALUE]", "Hard predictions. Repeatable.")] = (
-        None
-    )
-    positive: _Positive = None
-    threshold: Annotated[
-        _Texts, _option("--threshold", "[NAME=]T", "Also give the rates at T, or one score's.")
-    ] = None
-    max_fpr: Annotated[
-        float | None, _option("--max-fpr", "X", "Also give the best threshold within this FPR.")
-    ] = None
-    top: Annotated[
-        str | None, _option("--top", "K", "Also give the rates of the K most alarming rows.")
-    ] = None
-    events: Annotated[
-        str | None,
-        _option("--events", "BLOCK[:TOLERANCE]", "Count incidents, and alarms in BLOCK rows."),
-    ] = None
-    weight: _Weight = None
-    by: Annotated[
-        _Texts, _option("--by", "COL", "Group by a column, a Hive partition or 'file'. Repeatable.")
-    ] = None
-    series: _Series = None
-    cluster: _Cluster = None
-    bootstrap: _Bootstrap = None
-    missing: _Policy = _Missing.ERROR
-    null: _Nulls = None
-    quoting: _Quoting = None
-    cost_ratio: _CostRatio = None
-    prevalence: _Prevalence = None
-    min_auc: Annotated[
-        float | None, _option("--min-auc", "X", "Fail if a score's AUC over all rows is below X.")
-    ] = None
-    sketch: Annotated[
-        bool, _option("--sketch", None, "Use constant memory, and bound the AUC.")
-    ] = False
-    save: _Save = None
-    plot: _Plot = None
-    as_json: _Json = False
-    as_csv: _Csv = False
+    cost_ratio: Annotated[float | None, "R", "The cost of a miss over that of a false alarm."]
+    prevalence: Annotated[float | None, "P", "The share of positives in deployment."]
+    save: Annotated[Path | None, "FILE", "Write the summary of all rows, for merge."]
+    plot: Annotated[Path | None, "FILE", "Draw ROC and precision-recall curves."]
+    json: Annotated[bool, "", "Print JSON instead of tables."]
+    csv: Annotated[bool, "", "Print the results as CSV instead."]
+
+    def check(self) -> None:
+        """Refuse bad options before any file is read."""
+        if self.cost_ratio is not None:
+            non_negative("--cost-ratio", self.cost_ratio)
+        if self.prevalence is not None:
+            rate("--prevalence", self.prevalence, ends_allowed=False)
+        if self.csv and self.json:
+            raise InputError("--csv and --json both take standard output. Choose one.")
+        if self.csv and self.prevalence is not None:
+            tell("warning: --prevalence moves only the hull, and no precision in the CSV.")
+        if self.plot and self.plot.suffix.lower() not in _PICTURES:
+            raise InputError(f"--plot needs a name that ends in {', '.join(_PICTURES)}.")
+        if self.plot and not find_spec("matplotlib"):
+            raise InputError("--plot needs matplotlib. Install it with: pip install matplotlib")
+
+
+@dataclass(frozen=True)
+class Report(Publishing, OfRows):
+    """Measure detectors, and say which to deploy for which costs.
+
+    PATH is a file, a folder, a glob, or - for standard input.
+    """
+
+    score: Annotated[list[str], "COL[:lower]", "Scores."]
+    flag: Annotated[list[str], "COL[=VALUE]", "Hard predictions."]
+    threshold: Annotated[list[str], "[NAME=]T", "Also give the rates at T, or one score's."]
+    max_fpr: Annotated[float | None, "X", "Also give the best threshold within this FPR."]
+    top: Annotated[str | None, "K", "Also give the rates of the K most alarming rows."]
+    events: Annotated[str | None, "BLOCK[:TOLERANCE]", "Count incidents, and alarms in BLOCK rows."]
+    min_auc: Annotated[float | None, "X", "Fail if a score's AUC over all rows is below X."]
+    sketch: Annotated[bool, "", "Use constant memory, and bound the AUC."]
 
     def check(self) -> None:
         """Refuse bad options before any file is read."""
@@ -120,7 +123,7 @@ class Report:
             raise InputError("Name a column of scores with --score.")
         of_scores = {
             "--min-auc": self.min_auc,
-            "--threshold": self.threshold,
+            "--threshold": self.threshold or None,
             "--top": self.top,
             "--max-fpr": self.max_fpr,
         }
@@ -129,7 +132,7 @@ class Report:
                 raise InputError(
                     f"{name} does not apply to a flag. Name a column of scores with --score."
                 )
-        if self.save and len(self.score or self.flag or []) != 1:
+        if self.save and len(self.score or self.flag) != 1:
             raise InputError("--save writes the summary of one --score. Run once for each.")
         for name, share in (("--min-auc", self.min_auc), ("--max-fpr", self.max_fpr)):
             if share is not None:
@@ -146,8 +149,8 @@ class Report:
         if self.cluster and not self._used_cluster():
             cause = "a sketch gives no interval" if self.sketch else "weights need --bootstrap N"
             tell(f"warning: --cluster has no effect, since {cause}.")
-        _check_series_and_bootstrap(self, self._used_cluster())
-        _check_outputs(self)
+        self._check_rows()
+        super().check()
 
     def has_delong_interval(self) -> bool:
         """Tell whether an AUC gets DeLong's interval."""
@@ -188,8 +191,7 @@ class Report:
 
     def request(self) -> Request:
         """Return what to read."""
-        thresholds = _thresholds(self.threshold or [])
-        return _request(self, self.score or [], self.flag or [], thresholds, self._used_cluster())
+        return self._request(self.score, self.flag, _thresholds(self.threshold))
 
     def _used_cluster(self) -> str | None:
         has_interval = self.has_delong_interval() or self.bootstrap
@@ -197,28 +199,15 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Compare:
-    """Test two detectors on the same rows."""
+class Compare(OfRows):
+    """Test two detectors on the same rows.
 
-    paths: _Paths
-    label: _Label
-    baseline: Annotated[str, _option("--baseline", "COL[:lower]", "The scores to beat.")]
-    candidate: Annotated[str, _option("--candidate", "COL[:lower]", "The new scores.")]
-    max_drop: Annotated[
-        float | None,
-        _option("--max-drop", "D", "Fail if the candidate's AUC is more than D lower."),
-    ] = None
-    positive: _Positive = None
-    weight: _Weight = None
-    series: _Series = None
-    cluster: _Cluster = None
-    bootstrap: _Bootstrap = None
-    missing: _Policy = _Missing.ERROR
-    null: _Nulls = None
-    quoting: _Quoting = None
-    as_json: _Json = False
-    # Accepted only so that `check` can say why it does not apply.
-    by: Annotated[_Texts, _option("--by", "COL", "", hidden=True)] = None
+    PATH is a file, a folder, a glob, or - for standard input.
+    """
+
+    baseline: Annotated[str, "COL[:lower]", "The scores to beat."]
+    candidate: Annotated[str, "COL[:lower]", "The new scores."]
+    max_drop: Annotated[float | None, "D", "Fail if the candidate's AUC is more than D lower."]
 
     def check(self) -> None:
         """Refuse bad options before any file is read."""
@@ -228,7 +217,7 @@ class Compare:
             raise InputError(
                 "DeLong's test has no weights. Add --bootstrap 1000, or drop --weight."
             )
-        _check_series_and_bootstrap(self, self.cluster)
+        self._check_rows()
         if self.max_drop is not None and not -1 <= self.max_drop <= 1:
             raise InputError(
                 f"--max-drop is a difference of AUCs, such as 0.01, not {self.max_drop}."
@@ -236,50 +225,17 @@ class Compare:
 
     def request(self) -> Request:
         """Return what to read. The baseline is the first score."""
-        return _request(self, [self.baseline, self.candidate], [], {}, self.cluster)
+        return self._request([self.baseline, self.candidate], [], {})
 
 
 @dataclass(frozen=True)
-class Merge:
-    """Add saved summaries, and report on their rows."""
+class Merge(Publishing):
+    """Add summaries that --save wrote, and report on their rows."""
 
-    paths: Annotated[list[str], typer.Argument(metavar="SUMMARY...", help="What --save wrote.")]
-    cost_ratio: _CostRatio = None
-    prevalence: _Prevalence = None
-    save: _Save = None
-    plot: _Plot = None
-    as_json: _Json = False
-    as_csv: _Csv = False
-
-    def check(self) -> None:
-        """Refuse bad options before any file is read."""
-        _check_outputs(self)
+    paths: Annotated[list[str], "SUMMARY..."]
 
 
 Options = Report | Compare | Merge
-
-
-def _request(
-    options: Report | Compare,
-    scores: list[str],
-    flags: list[str],
-    thresholds: dict[str | None, float],
-    cluster: str | None,
-) -> Request:
-    return Request(
-        label=options.label,
-        scores=scores,
-        flags=flags,
-        thresholds=thresholds,
-        positive=options.positive,
-        weight=options.weight,
-        by=options.by or [],
-        series=options.series or [] if _uses_series(options, cluster) else [],
-        cluster=cluster,
-        omit=options.missing == _Missing.OMIT,
-        nulls=options.null or [],
-        quoting=options.quoting,
-    )
 
 
 def _number(option: str, text: str) -> float:
@@ -299,32 +255,3 @@ def _thresholds(typed: list[str]) -> dict[str | None, float]:
             tell(f"warning: --threshold {text} replaces the earlier {last.pop(key)}.{advice}")
         last[key] = value
     return {key: _number("--threshold", value) for key, value in last.items()}
-
-
-def _uses_series(options: Report | Compare, cluster: str | None) -> bool:
-    return ":" in (cluster or "") or (isinstance(options, Report) and options.events is not None)
-
-
-def _check_series_and_bootstrap(options: Report | Compare, cluster: str | None) -> None:
-    if options.series and not _uses_series(options, cluster):
-        tell("warning: --series has no effect without --events or --cluster COL:WIDTH.")
-    if options.bootstrap is not None and not 2 <= options.bootstrap <= MAX_RESAMPLES:
-        raise InputError(
-            f"--bootstrap takes from 2 to {MAX_RESAMPLES:,} resamples, such as 1000, "
-            f"not {options.bootstrap}."
-        )
-
-
-def _check_outputs(options: Report | Merge) -> None:
-    if options.cost_ratio is not None:
-        non_negative("--cost-ratio", options.cost_ratio)
-    if options.prevalence is not None:
-        rate("--prevalence", options.prevalence, ends_allowed=False)
-    if options.as_csv and options.as_json:
-        raise InputError("--csv and --json both take standard output. Choose one.")
-    if options.as_csv and options.prevalence is not None:
-        tell("warning: --prevalence moves only the hull, and no precision in the CSV.")
-    if options.plot and options.plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot needs a name that ends in {', '.join(_PICTURES)}.")
-    if options.plot and not find_spec("matplotlib"):
-        raise InputError("--plot needs matplotlib. Install it with: pip install matplotlib")

@@ -1,45 +1,79 @@
-"""From the arguments to the options of one command, by way of Typer."""
+"""From the arguments to the options of one command, by way of Click."""
 
-from collections import Counter
-from typing import Any
+import sys
+from pathlib import Path
+from typing import Any, Literal, get_args, get_type_hints
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from fastroc.cli._exits import Exit, tell
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
+from fastroc.cli._options.request import Quoting
+
+_TYPES: dict[object, Any] = {
+    int | None: int,
+    float | None: float,
+    Path | None: Path,
+    Quoting | None: click.Choice(list(map(str, Quoting))),
+    Literal["error", "omit"] | None: click.Choice(["error", "omit"]),
+}
+"""What Click makes of the text of an option, by the type of its field. The others stay text."""
 
 
 def parse_arguments(arguments: list[str] | None) -> Options | Exit:
-    """Return the options, or the exit code if Typer has printed help or a usage error instead."""
-    # Typer exits with 1 on several mishaps, and 1 means a failed gate. So no work runs inside it.
-    parsed: list[Options] = []
-    app = typer.Typer(
+    """Return the options, or the exit code if help or a usage error was printed instead."""
+    commands = click.Group(
+        commands=[_command(options) for options in (Report, Compare, Merge)],
         help="Exact ROC metrics of CSV, Parquet, Arrow, JSON Lines and LAS files.",
         epilog="Exit codes: 0 fine, 1 a gate failed, 2 bad input or usage, 3 a gate is undecided.",
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
-        result_callback=parsed.append,
+        no_args_is_help=False,
     )
-    for command in (Report, Compare, Merge):
-        app.command(cls=_WarnsOfRepeats)(command)
+    # Click's own `main` exits with 1 on several mishaps, and 1 means a failed gate.
     try:
-        app(arguments, prog_name="fastroc")
-    except SystemExit as stop:
-        if stop.code:
-            return Exit.BAD_INPUT
-    return parsed[0] if parsed else Exit.FINE
+        typed = sys.argv[1:] if arguments is None else list(arguments)
+        with commands.make_context("fastroc", typed) as context:
+            options: Options = commands.invoke(context)
+    except click.exceptions.Exit:
+        return Exit.FINE
+    except click.ClickException as error:
+        error.show()
+        return Exit.BAD_INPUT
+    return options
 
 
-class _WarnsOfRepeats(TyperCommand):
-    """Says so when an option's last value replaces an earlier one, which Typer does in silence."""
+def _command(options: type[Options]) -> click.Command:
+    fields = get_type_hints(options, include_extras=True)
+    parameters = [_parameter(name, *get_args(field)) for name, field in fields.items()]
+    # The help lists what is required, then the command's own options, and then the shared ones.
+    parameters.sort(key=lambda each: (not each.required, each.name not in options.__annotations__))
+    command = options.__name__.lower()
+    return click.Command(command, callback=options, params=parameters, help=options.__doc__)
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option, times in Counter(given).items():
-            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                last = values[str(option.name)]
-                tell(f"warning: {option.opts[0]} takes one value. Only the last counts: {last}")
-        return super().parse_args(ctx, args)
+
+def _parameter(name: str, kind: object, metavar: str, text: str = "") -> click.Parameter:
+    if name == "paths":
+        return click.Argument([name], nargs=-1, required=True, metavar=metavar, callback=_listed)
+    flags = [f"--{name.replace('_', '-')}"]
+    if kind is bool:
+        return click.Option(flags, is_flag=True, help=text)
+    repeatable = kind == list[str]
+    return click.Option(
+        flags,
+        type=_TYPES.get(kind),
+        metavar=metavar,
+        help=text + " Repeatable." * repeatable,
+        required=kind is str,
+        multiple=True,  # Or Click would drop the earlier values in silence.
+        callback=_listed if repeatable else _last,
+    )
+
+
+def _listed(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return list(values)
+
+
+def _last(_: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(values) > 1:
+        tell(f"warning: {option.opts[0]} takes one value. Only the last counts: {values[-1]}")
+    return values[-1] if values else None
