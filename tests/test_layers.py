@@ -33,7 +33,7 @@ LIBRARIES = {
     "_runtime": {"numba", "llvmlite"},
     "plot": {"matplotlib"},
     "dask": {"dask"},
-    "cli": {"bs4", "pyarrow", "lasio", "typer", "rich", "matplotlib"},
+    "cli": {"bs4", "pyarrow", "lasio", "click", "rich", "matplotlib"},
 }
 
 
