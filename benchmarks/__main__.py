@@ -20,6 +20,7 @@ if __name__ == "__main__":
     results = Path("build", "smoke.json" if smoke else "benchmarks.json")
     results.parent.mkdir(exist_ok=True)
     arguments = ["-q", "-o", "testpaths=benchmarks", "--benchmark-quiet", *sys.argv[1:]]
+    arguments += ["-W", "ignore::ImportWarning"]  # Each NumPy knows only some names of AVX-512.
     code = pytest.main([*arguments, f"--benchmark-json={results}"], plugins=[sys.modules[__name__]])
     if results.exists() and results.stat().st_size:
         print("A smoke run: these figures mean nothing.\n" * smoke + table.render(results))

@@ -12,8 +12,10 @@ class Race:
     """
 
     def __init__(self, benchmark, smoke):
-        self._benchmark, self._smoke, self._last_turn = benchmark, smoke, None
-        benchmark.skipped = True  # It serves one function only once, so each turn uses a copy.
+        # The fixture times one function, once. Every turn after the first gets an unused copy.
+        copies = map(copy.copy, itertools.repeat(copy.copy(benchmark)))
+        self._turns = itertools.chain([benchmark], copies)
+        self._smoke, self._last_turn = smoke, None
 
     def speed(self, work, ours, peers, **options):
         """Find how many times as fast we are as the best of the `peers`."""
@@ -39,7 +41,7 @@ class Race:
         contenders, answers = {"fastroc": ours} | peers, {}
         case = {"ratio": ratio, "target": target, "worst_of": worst_of}
         for number, name in itertools.product(range(1, rounds + 1), contenders):
-            turn = self._last_turn = copy.copy(self._benchmark)
+            turn = self._last_turn = next(self._turns)
             turn.group, turn.name = work, f"{name}, round {number}"
             turn.fullname += f" {work}: {turn.name}"
             turn.extra_info = case | {"contender": name, "notes": []}

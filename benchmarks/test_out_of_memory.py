@@ -73,7 +73,7 @@ def test_two_passes_grow_as_their_input(name, sweep, sized, race):
 def client(tmp_path):
     from distributed import Client, LocalCluster  # Here, so that the peak above is without Dask.
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with (
         mock.patch.dict(os.environ),  # A cluster sets OMP_NUM_THREADS=1 here too.
         LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=1.2e9, **options) as cluster,
