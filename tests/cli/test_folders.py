@@ -4,13 +4,20 @@ import bz2
 import gzip
 import json
 import lzma
+from pathlib import Path
 
 import pytest
 
+import fastroc
 from fastroc.cli._options.commands import Report
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
-from fastroc.cli._reading.paths import find_sources
+from fastroc.cli._reading.paths import (
+    SUMMARIES,
+    find_files,
+    find_sources,
+    refuse_output_among_inputs,
+)
 from tests.cli.commands import CLEAN, JSON_LINES, parquet_bytes
 
 
@@ -95,6 +102,48 @@ def test_groups_keep_their_rows_across_parts_and_batches(command, monkeypatch):
     found = command.report_on("job", "--by", "g", "--missing", "omit")
     assert found.groups == list("abcd")
     assert [result["positives"] for result in found.json["results"]] == [16, 7, 4, 4, 1]
+
+
+@pytest.mark.parametrize("name", ["job/part.{}.csv", "job/batch={}/rows.csv"])
+def test_numbered_files_are_read_in_the_order_of_their_numbers(name, command):
+    names = [command.write(name.format(number), CLEAN) for number in (1, 2, 9, 10, 11, 100)]
+    by_locale = [name.format(number) for number in (100, 10, 11, 1, 2, 9)]
+    for typed in (["job"], [name.format("*")], sorted(names), by_locale):
+        assert [source.path for source in find_sources(typed)] == names
+
+
+def test_files_in_an_order_that_no_shell_gives_keep_it(command):
+    for typed in (["log.11", "log.10", "log.9", "log"], ["jan1.csv", "feb1.csv"]):
+        names = [command.write(name, CLEAN) for name in typed]
+        assert [source.path for source in find_sources(names)] == typed
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["job", "job/", ".", "job/*", "job/*.fastroc", "job/**", "**", "*", "*/*", "j*", "job/**/t*"],
+)
+@pytest.mark.parametrize(
+    "output",
+    [
+        "t.fastroc",
+        "job/t.fastroc",
+        "job/t",
+        "job/_t.fastroc",
+        "job/a/t.fastroc",
+        "job/_a/t.fastroc",
+    ],
+)
+def test_a_total_is_refused_just_where_the_next_run_would_find_it(pattern, output, command):
+    for folder in ("job", "job/a", "job/_a"):
+        command.write(f"{folder}/today.fastroc", "")
+    try:
+        refuse_output_among_inputs(Path(output), [pattern])
+        is_refused = False
+    except fastroc.InputError:
+        is_refused = True
+    command.write(output, "")
+    assert is_refused == (Path(output) in map(Path, find_files([pattern], SUMMARIES)))
+    refuse_output_among_inputs(Path(output), [output, "job/today.fastroc"])
 
 
 def added(name, **more):

@@ -19,6 +19,8 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     "<": operator.lt,
 }
+NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+"""The units that a column of numbers may count since 1970."""
 _COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
 _MAX_SECONDS = 100_000 * _SECONDS["d"]
@@ -55,6 +57,13 @@ class Cluster(NamedTuple):
     width: float | timedelta | None
 
 
+class Time(NamedTuple):
+    """A column of times or of numbers, and the unit if those numbers count from 1970."""
+
+    column: str
+    unit: str | None
+
+
 class Request(NamedTuple):
     """The options that say what to read, as they were typed."""
 
@@ -71,10 +80,16 @@ class Request(NamedTuple):
     omit: bool
     nulls: list[str]
     quoting: Quoting | None
+    time: str | None = None
+    has_events: bool = False
+
+    def takes_row_order_for_time(self) -> bool:
+        """Tell whether the result depends on the order of the rows."""
+        return self.has_events and self.time is None
 
     def hints(self) -> list[str]:
         """Return every column name that the options might mean, to recognise a header by."""
-        typed = [self.label, *self.scores, *self.flags, self.weight, self.cluster]
+        typed = [self.label, *self.scores, *self.flags, self.weight, self.cluster, self.time]
         typed += [*self.by, *self.series]
         if "" in typed:
             raise InputError("An option names an empty column. Is a shell variable unset?")
@@ -93,13 +108,15 @@ class Plan(NamedTuple):
     scores: dict[str, Score]
     flags: dict[str, Condition]
     cluster: Cluster | None
+    time: Time | None
 
     def columns(self, request: Request) -> list[str]:
         """Return the names of the columns to read."""
         detectors: list[Score | Condition] = [*self.scores.values(), *self.flags.values()]
         names = [self.label.column, *(each.column for each in detectors), *request.by]
         names += request.series
-        names += filter(None, [request.weight, self.cluster.column if self.cluster else None])
+        names += filter(None, [request.weight])
+        names += [role.column for role in (self.cluster, self.time) if role]
         return list(dict.fromkeys(names))
 
 
@@ -128,9 +145,11 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
     def shown_flag(text: str, column: str) -> str:
         return f"{text} (flag)" if text in scores else shown(text, column)
 
-    cluster = None
+    cluster = time = None
     if key := request.cluster:
         cluster = Cluster(key, None) if is_column(key) else _cluster(key)
+    if key := request.time:
+        time = Time(key, None) if is_column(key) else _time(key)
     return Plan(
         label,
         {
@@ -139,7 +158,24 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
         },
         {shown_flag(text, each.column): each for text, each in flags.items()},
         cluster,
+        time,
     )
+
+
+def parse_width(option: str, text: str) -> float | timedelta:
+    """Return a number such as 10, or a duration such as 5min, from an option as it was typed."""
+    unit = next((unit for unit in _SECONDS if text.endswith(unit)), "")
+    width = typed_number(text.removesuffix(unit))
+    if width is None or not 0 <= width < math.inf:
+        raise InputError(
+            f"In {option}, the width must be a number that is not negative. "
+            "For times, add s, min, h or d, as in 5min."
+        )
+    if not unit:
+        return width
+    if width and not 0.001 <= width * _SECONDS[unit] <= _MAX_SECONDS:
+        raise InputError(f"In {option}, the width must lie from 0.001s to 100000d.")
+    return timedelta(seconds=width * _SECONDS[unit])
 
 
 def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Score]:
@@ -186,15 +222,13 @@ def _cluster(text: str) -> Cluster:
     column, _, suffix = text.rpartition(":")
     if not column:
         return Cluster(text, None)
-    unit = next((unit for unit in _SECONDS if suffix.endswith(unit)), "")
-    width = typed_number(suffix.removesuffix(unit))
-    if width is None or not 0 < width < math.inf:
-        raise InputError(
-            f"In --cluster {text}, the width must be a number above 0. "
-            "For times, add s, min, h or d, as in timestamp:1d."
-        )
-    if not unit:
-        return Cluster(column, width)
-    if not 0.001 <= width * _SECONDS[unit] <= _MAX_SECONDS:
-        raise InputError(f"In --cluster {text}, the width must lie from 0.001s to 100000d.")
-    return Cluster(column, timedelta(seconds=width * _SECONDS[unit]))
+    if not (width := parse_width(f"--cluster {text}", suffix)):
+        raise InputError(f"In --cluster {text}, the width must be above 0.")
+    return Cluster(column, width)
+
+
+def _time(text: str) -> Time:
+    column, _, unit = text.rpartition(":")
+    if column and unit not in NANOSECONDS_IN:
+        raise InputError(f"In --time {text}, the unit must be s, ms, us or ns.")
+    return Time(column, unit) if column else Time(text, None)

@@ -70,7 +70,7 @@ class Batches:
         held = HeldRows()
         for batch in self:
             held.add(batch)
-        return self.meanings.with_blocks(held.joined())
+        return self.meanings.finished(held.joined())
 
     def changed_error(self) -> InputError:
         """Return the error for rows that were not the same in two readings."""

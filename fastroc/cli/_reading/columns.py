@@ -39,7 +39,7 @@ class FileColumn:
     """A column that is loaded a batch at a time. Its decimal mark must hold for the whole file."""
 
     def __init__(self, reader: Reader, name: str, nulls: list[str], notices: Notices) -> None:
-        self.name, self.declares_nulls = name, bool(nulls)
+        self.name, self.file, self.declares_nulls = name, reader.name, bool(nulls)
         self._reader, self._declared, self._notices = reader, nulls, notices
         self._nulls = set(map(meaning, nulls))
         self._marks = [".", ","]
@@ -58,13 +58,13 @@ class FileColumn:
             raw = pa.array(_texts(raw), pa.string())
         if pa.types.is_dictionary(raw.type):
             raw = without_views(raw.dictionary).take(raw.indices)
-        if getattr(raw.type, "tz", None) == "Z":  # Java's name for UTC, which Arrow cannot look up.
-            raw = raw.cast(pa.timestamp(raw.type.unit, "UTC"))
+        if getattr(raw.type, "tz", None):
+            raw = self._in_known_zone(raw)
         self.raw = raw.cast(pa.float32()) if pa.types.is_null(raw.type) else without_views(raw)
 
     def error(self, row: Any, complaint: str) -> InputError:
         """Return the error for a row of this batch."""
-        place = f"{self._reader.name}, {self._batch.place(int(row))}, column {self.name!r}"
+        place = f"{self.file}, {self._batch.place(int(row))}, column {self.name!r}"
         return InputError(f"{place}: {complaint} {self._batch.diagnosis(int(row))}".rstrip())
 
     def warn(self, topic: str, row: Any, complaint: str) -> None:
@@ -77,7 +77,7 @@ class FileColumn:
 
         While it stays the same function, it is not asked again about the last batch's texts.
         """
-        rows, distinct = _encoded(self.raw)
+        rows, distinct = encoded(self.raw)
         codes = np.full(len(distinct), MISSING, np.int32)
         new = np.ones(len(distinct), bool)
         unseen = distinct
@@ -128,6 +128,20 @@ class FileColumn:
                 with np.errstate(over="ignore"):
                     missing |= values == null
         return values, missing
+
+    def _in_known_zone(self, times: Any) -> Any:
+        """Return typed times in a zone that Arrow can look up, or refuse them."""
+        if times.type.tz == "Z":  # Java's name for UTC.
+            return times.cast(pa.timestamp(times.type.unit, "UTC"))
+        try:
+            pc.local_timestamp(pa.nulls(1, times.type))
+        except pa.ArrowInvalid:
+            raise self.error(
+                0,
+                f"its time zone {times.type.tz!r} is not in this system's database. "
+                "Install or update tzdata, or save the times in UTC.",
+            ) from None
+        return times
 
     def _check_rounding(self, texts: Any, floats: Any) -> None:
         """Refuse integers or typed decimals that became a tie. Other text stands for floats."""
@@ -205,7 +219,7 @@ class FileColumn:
         )
 
 
-def _encoded(raw: Any) -> tuple[Array, Any]:
+def encoded(raw: Any) -> tuple[Array, Any]:
     """Return each row's position among the distinct values, and those in order of first coming."""
     if (pa.types.is_boolean(raw.type) or pa.types.is_integer(raw.type)) and not raw.null_count:
         # Labels mostly have two values, and comparing with those is quicker than hashing.
@@ -215,8 +229,8 @@ def _encoded(raw: Any) -> tuple[Array, Any]:
         if values.dtype == bool or not (differs & (values != values[second])).any():
             return differs, pa.concat_arrays([raw[:1], raw[second : second + (second > 0)]])
     raw = raw.cast(pa.float32()) if pa.types.is_float16(raw.type) else raw
-    encoded = pc.dictionary_encode(raw, null_encoding="encode")
-    return to_numpy(encoded.indices), encoded.dictionary
+    coded = pc.dictionary_encode(raw, null_encoding="encode")
+    return to_numpy(coded.indices), coded.dictionary
 
 
 def _shown(text: str) -> str:

@@ -11,8 +11,8 @@ from fastroc._types import Array
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError, numbered
-from fastroc.cli._reading.times import Clock, refuse_times
-from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
+from fastroc.cli._reading.times import Clock, holds_times
+from fastroc.cli._spelling import MISSING_WORDS, folded, meaning, number_in
 
 _USUAL_NULL = -999.25
 _MAX_SERIES = 2**31 - 1
@@ -35,6 +35,8 @@ class Batch(NamedTuple):
     group: Values | None = None
     cluster: Values | None = None
     series: Values | None = None
+    time: Values | None = None
+    """Numbers, or datetime64 once all rows are joined."""
 
 
 class Meanings:
@@ -43,7 +45,12 @@ class Meanings:
     def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
         self.groups = Groups(len(request.by), max_groups)
         self._request, self._plan, self._max_groups = request, plan, max_groups
-        self._clusters, self._clock = Keys(), Clock()
+        self._clusters = Keys()
+        self._clock = Clock("ns", plan.time and plan.time.unit)
+        self._time_is_numbers: bool | None = None
+        self._cluster_clock = Clock("us")
+        if plan.cluster and plan.time and folded(plan.cluster.column) == folded(plan.time.column):
+            self._cluster_clock = self._clock
         self._series = Groups(len(request.series), _MAX_SERIES)
         self._classes: list[object] = (
             [1, 0] if request.positive is None else [meaning(request.positive)]
@@ -56,28 +63,40 @@ class Meanings:
         detectors = {name: self._numbers(columns[s.column]) for name, s in plan.scores.items()}
         for name, flag in plan.flags.items():
             detectors[name] = self._truth(columns[flag.column], flag, self._flag_code)
+        time = plan.time and self._time(columns[plan.time.column])
         return Batch(
             label,
             detectors,
             None if request.weight is None else self._weights(columns[request.weight]),
             self._group([columns[name] for name in request.by]) if request.by else None,
-            plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width),
+            plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width, time),
             self._combined([columns[name] for name in request.series], self._series)
             if request.series
             else None,
+            time,
         )
 
-    def with_blocks(self, rows: Batch) -> Batch:
-        """Return all rows with their final clusters: times in blocks, and no block in two series.
+    def finished(self, rows: Batch) -> Batch:
+        """Return all rows with typed times, and with blocks for clusters, none in two series.
 
         This waits for the last row, since that row's zone may decide which clock counts.
         """
-        width = self._plan.cluster.width if self._plan.cluster else None
+        if rows.time and not self._time_is_numbers:
+            rows = rows._replace(time=Values(rows.time.values.view("M8[ns]"), rows.time.missing))
+        column, width = self._plan.cluster or ("", None)
         if rows.cluster is None or width is None:
             return rows
+        series = rows.series or rows.group
+        if self._request.takes_row_order_for_time() and _falls(rows.cluster, series):
+            raise InputError(
+                f"--events takes the order of the rows for time, but {column!r} does not rise in "
+                f"them. Add --time {column}, or --series if it starts again in each series."
+            )
         blocks, missing = rows.cluster
         if isinstance(width, timedelta):
-            self._clock.to_blocks(blocks, width)
+            self._cluster_clock.to_blocks(blocks, width)
+        else:
+            np.floor(np.divide(blocks, width, blocks), blocks)
         if rows.series is None:
             return rows
         blocks += 0  # So that -0.0 has the bits of 0.0.
@@ -177,14 +196,46 @@ class Meanings:
                 f"{self._max_groups:,}. Choose a coarser column, or call fastroc.auc_by_group."
             ) from None
 
-    def _cluster(self, column: FileColumn, width: float | timedelta | None) -> Values:
+    def _time(self, column: FileColumn) -> Values:
+        if self._time_is_numbers is None and (is_times := holds_times(column)) is not None:
+            self._time_is_numbers = not (is_times or self._clock.unit)
+        if self._time_is_numbers:
+            return self._positions(column)
+        return self._allowed(column, *self._clock.read(column))
+
+    def _positions(self, column: FileColumn) -> Values:
+        numbers, missing = self._numbers(column, ranked=False)
+        if (infinite := np.isinf(numbers) & ~missing).any():
+            raise column.error(np.argmax(infinite), "it is not finite. Use --null to drop it.")
+        return Values(numbers, missing)
+
+    def _cluster(
+        self, column: FileColumn, width: float | timedelta | None, time: Values | None
+    ) -> Values:
+        """Return keys, or the numbers or ticks that `finished` will cut into blocks."""
         if width is None:
             return self._keys(column, self._clusters)
+        clock = self._cluster_clock
         if isinstance(width, timedelta):
-            return self._allowed(column, *self._clock.read(column))
+            if time and clock is self._clock and not self._time_is_numbers:
+                return time
+            return self._allowed(column, *clock.read(column))
+        needs_unit = "it holds times. Give the width a unit: s, min, h or d, as in COLUMN:1d."
+        if clock.unit:
+            raise column.error(0, needs_unit)
         try:
             positions, missing = self._numbers(column, ranked=False)
-        except InputError:
-            refuse_times(column)
-            raise
-        return Values(np.floor(positions.astype(np.float64) / width), missing)
+        except InputError as error:
+            raise column.error(0, needs_unit) if holds_times(column) else error from None
+        return Values(positions.astype(np.float64, copy=False), missing)
+
+
+def _falls(positions: Values, series: Values | None) -> bool:
+    """Tell whether some row lies before the row above it in its series."""
+    known = ~(positions.missing | series.missing) if series else ~positions.missing
+    values, same_series = positions.values[known], np.True_
+    if series:
+        codes = series.values[known]
+        order = np.argsort(codes, kind="stable")
+        values, same_series = values[order], np.diff(codes[order]) == 0
+    return bool(((values[1:] < values[:-1]) & same_series).any())

@@ -1,6 +1,7 @@
 """From the paths that were typed to files, and the columns that a file's path gives it."""
 
 import glob
+import itertools
 import os
 import re
 from collections import Counter
@@ -36,6 +37,7 @@ _BESIDE_PARTS = ".crc", ".md5", ".sha1", ".sha256", ".bak", ".old", ".orig", ".t
 """Checksums and copies, which begin with a part's name."""
 _ASIDE = ".", "_", "~$"
 """How the names of hidden files, Spark's markers and Excel's locks begin."""
+_DIGITS = re.compile(r"\d+")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -67,7 +69,7 @@ SUMMARIES = Kind((".fastroc",), has_parts=False)
 def find_files(patterns: list[str], kind: Kind) -> list[str]:
     """Return each file once. Within a folder, only those of the kind count."""
     files: dict[str, str] = {}
-    for pattern in patterns:
+    for pattern in _as_meant(patterns):
         paths = [pattern] if pattern == STDIN or os.path.lexists(pattern) else _matches(pattern)
         found = [file for path in paths for file in _within(path, kind)]
         if not found:
@@ -77,6 +79,20 @@ def find_files(patterns: list[str], kind: Kind) -> list[str]:
         for file in found:
             files.setdefault(os.path.realpath(file), file)
     return list(files.values())
+
+
+def _natural(path: str | Path) -> tuple[str, str]:
+    """Return a key under which part.2 comes before part.10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(40), str(path)), str(path)
+
+
+def _as_meant(paths: list[str]) -> Iterator[str]:
+    """Yield paths as typed, except numbered ones that are in the order of a shell's wildcard."""
+    for _, similar in itertools.groupby(paths, lambda path: _DIGITS.sub("", path)):
+        run = list(similar)
+        # Many locales sort without regard to punctuation.
+        by_a_shell = sorted(run), sorted(run, key=lambda path: re.sub(r"[\W_]", "", path))
+        yield from sorted(run, key=_natural) if run in by_a_shell else run
 
 
 def _matches(pattern: str) -> list[str]:
@@ -91,7 +107,7 @@ def _matches(pattern: str) -> list[str]:
         unused = iter(spelled_out)  # Each part of the pattern accounts for one name, in order.
         return all(any(fnmatch(name, part) for part in unused) for name in aside)
 
-    return sorted(filter(is_meant, glob.glob(pattern, recursive=True)))
+    return sorted(filter(is_meant, glob.glob(pattern, recursive=True)), key=_natural)
 
 
 def _is_aside(name: str) -> bool:
@@ -102,7 +118,7 @@ def _within(path: str, kind: Kind) -> Iterator[str]:
     if path == STDIN or not os.path.isdir(path):
         yield path
         return
-    for entry in sorted(Path(path).iterdir()):
+    for entry in sorted(Path(path).iterdir(), key=_natural):
         if _is_aside(entry.name):
             continue
         stem, suffix = entry.stem.lower(), entry.suffix.lower()
@@ -141,6 +157,33 @@ def find_sources(patterns: list[str]) -> list[Source]:
 
 def _has_no_bytes(path: str) -> bool:
     return os.path.isfile(path) and not os.path.getsize(path)
+
+
+def refuse_output_among_inputs(output: Path | None, patterns: list[str]) -> None:
+    """Refuse a summary that the same folders or patterns would find, and add again, next time."""
+    for pattern in patterns:
+        if output and _would_find(pattern, output):
+            raise InputError(
+                f"{pattern} would find {output} on the next run, which would then count its rows "
+                "twice. Save it elsewhere, or name the inputs one by one."
+            )
+
+
+def _would_find(pattern: str, summary: Path) -> bool:
+    """Tell whether a folder or a glob would yield a summary, once that is written."""
+    home, is_literal = summary.parent.resolve(), os.path.lexists(pattern)
+    if _is_aside(summary.name):
+        return False
+    parent, last = os.path.split(pattern)
+    if not is_literal and last != glob.escape(last) and fnmatch(summary.name, last):
+        folders = _matches(os.path.join(parent or ".", "**" * (last == "**"), ""))
+        if home in (Path(folder).resolve() for folder in folders):
+            return True
+    folders = [pattern] if is_literal else _matches(pattern)
+    return SUMMARIES.includes(summary.name.lower()) and any(
+        home.is_relative_to(top) and not any(map(_is_aside, home.relative_to(top).parts))
+        for top in (Path(folder).resolve() for folder in folders)
+    )
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str]) -> None:

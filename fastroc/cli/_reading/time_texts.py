@@ -1,0 +1,94 @@
+"""Times as people write them: ISO 8601, month names, slashes, AM and PM, and words for UTC.
+
+dateutil reads any of these, but takes some 50 µs for each. So the minutes and seconds are cut from
+every text first, which leaves it only the distinct hours.
+"""
+
+import contextlib
+import functools
+import re
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastroc._types import Array
+from fastroc.cli._reading.columns import RefusedError, to_numpy
+from fastroc.cli._spelling import number_in
+
+BARE_NUMBER = (
+    "is a bare number, not a time. Say what it counts since 1970 with --time COLUMN:UNIT, where "
+    "UNIT is s, ms, us or ns. For other numbers, give the width without a unit."
+)
+_WRITE_ISO = "Write it as in 2024-05-31 14:00:00+02:00."
+_AROUND_MINUTES = (
+    r"^(?P<hour>(?:[^:]*(?:[ T]|\d{4}:))?\d\d?):(?P<minutes>[0-5]?\d)"
+    r"(?::(?P<seconds>[0-5]?\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?(?P<rest>(?:,?[^\d:.,].*)?)$"
+)
+_YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)[-/., ]+(\d\d?)[-/., ]+\d{4}(?!\d)")
+_DECORATION = re.compile(
+    r"(?:(?<=[-+]\d{4})|(?<=[-+]\d\d:\d\d)) ?[(\[]?[A-Z][A-Z /_]*[)\]]?$"  # The offset's name.
+    r"|(?:GMT|UTC) ?(?=[-+])"  # dateutil would take GMT+1 for an hour behind, as POSIX does.
+    r"|(?<=\d\d\d\d):|[@\[\]]"  # As Apache and Kibana write them.
+)
+_REMEMBERED_HOURS = 1 << 16
+
+
+def split_at_the_hour(texts: Any) -> tuple[Any, Array]:
+    """Return each text with its time rounded down to the hour, and the nanoseconds since then."""
+    texts = pc.utf8_upper(texts)
+    hour, minutes, seconds, fraction, rest = pc.extract_regex(texts, _AROUND_MINUTES).flatten()
+    parts = pc.utf8_lpad(minutes, 1, "0"), pc.utf8_lpad(seconds, 1, "0")
+    minutes, seconds, nanoseconds = (
+        to_numpy(digits.cast(pa.int64()).fill_null(0))
+        for digits in (*parts, pc.utf8_rpad(fraction, 9, "0"))
+    )
+    hours = pc.coalesce(pc.binary_join_element_wise(hour, rest, ":00"), texts)
+    return hours, np.asarray((minutes * 60 + seconds) * 10**9 + nanoseconds)
+
+
+def day_comes_first(text: str) -> bool | None:
+    """Tell which of day and month a date such as 31/05/2024 puts first, if it shows that."""
+    match = _YEAR_LAST.search(text)
+    return int(match[1]) > 12 if match and max(map(int, match.groups())) > 12 else None
+
+
+def read_time(text: str, orders_shown: set[bool]) -> datetime:
+    """Return the time in a text, given what `day_comes_first` found in all of its file so far."""
+    if number_in(text) is not None:
+        raise RefusedError(BARE_NUMBER)
+    with contextlib.suppress(ValueError):
+        return datetime.fromisoformat(text)
+    match = _YEAR_LAST.search(text)
+    if match and len(orders_shown) != 1 and int(match[1]) != int(match[2]):
+        raise RefusedError(
+            f"may have the day or the month first, and its file does not settle which. {_WRITE_ISO}"
+        )
+    return _parsed(text, day_first=bool(match) and True in orders_shown)
+
+
+@functools.lru_cache(_REMEMBERED_HOURS)
+def _parsed(text: str, day_first: bool) -> datetime:
+    from dateutil.parser import parse  # Only now, since ISO times do without it.
+
+    with contextlib.suppress(ValueError, ArithmeticError):
+        plain = _DECORATION.sub(" ", text)
+        found = parse(plain, default=datetime.min, dayfirst=day_first, tzinfos=_known_offset)
+        if f"{found.year:04}" not in text:
+            raise RefusedError(f"is not a time with a year of four digits. {_WRITE_ISO}")
+        # dateutil finds an hour and a zone in any digits after a date, as in 10-30-15.
+        is_whole_hour = ":00" in text and not found.minute and not found.second
+        if is_whole_hour or found.timetz() == time.min:
+            found.utcoffset()  # This refuses an offset of a day or more.
+            return found
+    raise RefusedError(f"is not a time. {_WRITE_ISO}")
+
+
+def _known_offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise RefusedError(
+            f"names its zone {name}, and such names are not unique. Write UTC or an offset."
+        )
+    return seconds
