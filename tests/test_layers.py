@@ -33,7 +33,17 @@ LIBRARIES = {
     "_runtime": {"numba", "llvmlite"},
     "plot": {"matplotlib"},
     "dask": {"dask"},
-    "cli": {"bs4", "pyarrow", "lasio", "click", "rich", "matplotlib"},
+    "cli": {
+        "bs4",
+        "dateutil",
+        "deltalake",
+        "pyiceberg",
+        "pyarrow",
+        "lasio",
+        "click",
+        "rich",
+        "matplotlib",
+    },
 }
 
 

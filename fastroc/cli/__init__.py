@@ -20,6 +20,7 @@ _LIBRARIES = {
     "click": "click",
     "rich": "rich",
     "beautifulsoup4": "bs4",
+    "python-dateutil": "dateutil",
 }
 """What each is installed as, and imported as."""
 
