@@ -6,8 +6,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastroc._algorithms.uncertainty.percentiles import Plan
 from fastroc._inputs.scored_rows import read_models
-from fastroc._metrics.percentiles import Plan
 from fastroc._summaries.interval import Interval
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Direction, NanPolicy

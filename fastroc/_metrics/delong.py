@@ -10,9 +10,9 @@ from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.ranking.routes import corners
 from fastroc._algorithms.tables.areas import area_under
 from fastroc._algorithms.uncertainty.placements import Placements, place_rows
+from fastroc._algorithms.uncertainty.units import enough_clusters
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
-from fastroc._metrics.clusters import enough_clusters
 from fastroc._summaries.interval import (
     Interval,
     delong_variance,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.group_areas import areas_by_group, table_of_group
-from fastroc._algorithms.uncertainty.group_variances import deviations_by_group
+from fastroc._algorithms.uncertainty.group_spreads import deviations_by_group
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
 from fastroc._metrics.by_group import Grouped, warn_of_undefined

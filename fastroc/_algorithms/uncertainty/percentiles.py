@@ -10,9 +10,9 @@ from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.cumulative import Table
 from fastroc._algorithms.uncertainty.resampling import Resampler
+from fastroc._algorithms.uncertainty.units import count_clusters, enough_clusters
 from fastroc._arguments import whole_number
 from fastroc._errors import InputError, silenced, warn
-from fastroc._metrics.clusters import count_clusters, enough_clusters
 from fastroc._summaries.interval import UNDERSTATED, Interval, read_level, too_few_rows
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Floats
