@@ -1,52 +1,55 @@
 """Percentile intervals for any statistic of a sweep, and for its difference between two models."""
 
+import math
 from collections.abc import Callable, Mapping
-from typing import Any, overload
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.uncertainty.percentiles import Plan
+from fastroc._algorithms.checked import Groups
+from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.tables.cumulative import Table
+from fastroc._algorithms.uncertainty.percentiles import Bootstrap
+from fastroc._arguments import whole_number
+from fastroc._errors import InputError, silenced
 from fastroc._inputs.scored_rows import read_models
-from fastroc._summaries.interval import Interval
+from fastroc._summaries.interval import Interval, read_level
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Direction, NanPolicy
+
+_Statistic: TypeAlias = Callable[[Sweep], float]
+
+
+class _Options(TypedDict, total=False):
+    n_resamples: int
+    level: float
+    clusters: Any
+    rng: int | np.random.SeedSequence | np.random.Generator | None
+    sample_weight: ArrayLike | None
+    pos_label: object
+    direction: Direction
+    nan_policy: NanPolicy
 
 
 @overload
 def bootstrap(
     y_true: ArrayLike,
     y_score: ArrayLike,
-    statistic: Callable[[Sweep], float],
-    *,
-    n_resamples: int = ...,
-    level: float = ...,
-    clusters: Any = ...,
-    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    pos_label: object = ...,
-    direction: Direction = ...,
-    nan_policy: NanPolicy = ...,
+    statistic: _Statistic,
+    **options: Unpack[_Options],
 ) -> Interval: ...
 @overload
 def bootstrap(
     y_true: ArrayLike,
     y_score: ArrayLike,
-    statistic: Mapping[str, Callable[[Sweep], float]],
-    *,
-    n_resamples: int = ...,
-    level: float = ...,
-    clusters: Any = ...,
-    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    pos_label: object = ...,
-    direction: Direction = ...,
-    nan_policy: NanPolicy = ...,
+    statistic: Mapping[str, _Statistic],
+    **options: Unpack[_Options],
 ) -> dict[str, Interval]: ...
 def bootstrap(
     y_true: ArrayLike,
     y_score: ArrayLike,
-    statistic: Callable[[Sweep], float] | Mapping[str, Callable[[Sweep], float]],
+    statistic: _Statistic | Mapping[str, _Statistic],
     *,
     n_resamples: int = 1000,
     level: float = 0.95,
@@ -101,11 +104,10 @@ def bootstrap(
     >>> fastroc.bootstrap(labels, scores, several, rng=0)["ap"] == interval
     True
     """
-    plan = Plan.read(statistic, n_resamples, level, rng)
+    options = _read_options(statistic, n_resamples, level, rng)
     columns = {"y_true": y_true, "y_score": y_score}
-    return plan.run(
-        *read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
-    )
+    rows = read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
+    return _intervals(statistic, options, *rows)
 
 
 @overload
@@ -113,38 +115,22 @@ def bootstrap_difference(
     y_true: ArrayLike,
     score_a: ArrayLike,
     score_b: ArrayLike,
-    statistic: Callable[[Sweep], float],
-    *,
-    n_resamples: int = ...,
-    level: float = ...,
-    clusters: Any = ...,
-    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    pos_label: object = ...,
-    direction: Direction = ...,
-    nan_policy: NanPolicy = ...,
+    statistic: _Statistic,
+    **options: Unpack[_Options],
 ) -> Interval: ...
 @overload
 def bootstrap_difference(
     y_true: ArrayLike,
     score_a: ArrayLike,
     score_b: ArrayLike,
-    statistic: Mapping[str, Callable[[Sweep], float]],
-    *,
-    n_resamples: int = ...,
-    level: float = ...,
-    clusters: Any = ...,
-    rng: int | np.random.SeedSequence | np.random.Generator | None = ...,
-    sample_weight: ArrayLike | None = ...,
-    pos_label: object = ...,
-    direction: Direction = ...,
-    nan_policy: NanPolicy = ...,
+    statistic: Mapping[str, _Statistic],
+    **options: Unpack[_Options],
 ) -> dict[str, Interval]: ...
 def bootstrap_difference(
     y_true: ArrayLike,
     score_a: ArrayLike,
     score_b: ArrayLike,
-    statistic: Callable[[Sweep], float] | Mapping[str, Callable[[Sweep], float]],
+    statistic: _Statistic | Mapping[str, _Statistic],
     *,
     n_resamples: int = 1000,
     level: float = 0.95,
@@ -190,8 +176,61 @@ def bootstrap_difference(
     >>> gain.low > 0
     True
     """
-    plan = Plan.read(statistic, n_resamples, level, rng)
+    options = _read_options(statistic, n_resamples, level, rng)
     columns = {"y_true": y_true, "score_a": score_a, "score_b": score_b}
-    return plan.run(
-        *read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
-    )
+    rows = read_models(columns, sample_weight, pos_label, direction, nan_policy, clusters=clusters)
+    return _intervals(statistic, options, *rows)
+
+
+def _labelled(statistic: Any) -> list[tuple[str, _Statistic]]:
+    """Return each statistic after what messages call it."""
+    if isinstance(statistic, Mapping) and statistic:
+        return [(f"statistic {name!r}", function) for name, function in statistic.items()]
+    return [("statistic", statistic)]
+
+
+def _read_options(statistic: Any, n_resamples: object, level: object, rng: Any) -> Bootstrap:
+    """Check the options, and draw the seed of all resamples."""
+    level, count = read_level(level), whole_number("n_resamples", n_resamples, least=2)
+    for label, function in _labelled(statistic):
+        if not callable(function):
+            raise InputError(
+                f"{label} must be a function, such as Sweep.auc, not {function!r}. "
+                "For several, pass a mapping from names to functions."
+            )
+    try:
+        entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"rng must be a seed of at least 0 or a Generator, not {rng!r}."
+        ) from error
+    return Bootstrap([label for label, _ in _labelled(statistic)], count, level, entropy)
+
+
+def _intervals(
+    statistic: Any, options: Bootstrap, models: list[Rows], clusters: Groups | None
+) -> Interval | dict[str, Interval]:
+    """Return the intervals of one model's statistics, or of the first's minus the second's."""
+    statistics = _labelled(statistic)
+
+    def measure(*tables: Table) -> list[float]:
+        first, *second = map(Sweep._from_table, tables, (rows.scores.type for rows in models))
+        return [
+            _value(*each, first) - (_value(*each, *second) if second else 0) for each in statistics
+        ]
+
+    intervals = [Interval._of(*fields) for fields in options.run(models, clusters, measure)]
+    if callable(statistic):
+        return intervals[0]
+    return dict(zip(statistic, intervals, strict=True))
+
+
+def _value(label: str, function: _Statistic, table: Sweep) -> float:
+    if table._absent_class():
+        return math.nan
+    with silenced():
+        value: Any = function(table)
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{label} must return one number, not {value!r}.") from error

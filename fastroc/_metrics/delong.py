@@ -3,32 +3,25 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.ranking.routes import corners
 from fastroc._algorithms.tables.areas import area_under
-from fastroc._algorithms.uncertainty.placements import Placements, place_rows
-from fastroc._algorithms.uncertainty.units import enough_clusters
+from fastroc._algorithms.uncertainty.placements import place_rows
+from fastroc._algorithms.uncertainty.units import enough_rows
+from fastroc._algorithms.uncertainty.variances import placements_variance, table_variance
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
 from fastroc._summaries.interval import (
     Interval,
-    delong_variance,
     interval_of_auc,
     normal_interval,
     read_level,
-    table_variance,
-    too_few_rows,
     warn_of_zero_width,
 )
 from fastroc._summaries.sweep import Sweep
 from fastroc._summaries.values import Built
 from fastroc._types import Direction, NanPolicy
-
-_ROUNDING = 1e-14
-"""A clustered variance this far below the rows' own is what rounding leaves of zero."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -119,14 +112,14 @@ def auc_interval(
     )
     positives = rows.count_positives()
     if positives in (0, rows.size):
-        too_few_rows(positives, rows.size - positives)
+        enough_rows(rows.size - positives, positives)
         return normal_interval(math.nan, math.nan, level, 0.0)
     if groups is None:
         curve = corners(rows, positives)
         auc = float(area_under(*curve))
         return interval_of_auc(auc, table_variance(*curve, auc), level)
     (exact_auc,), negative, positive = place_rows([rows], positives, groups)
-    return interval_of_auc(float(exact_auc), _variance(negative, positive, groups), level)
+    return interval_of_auc(float(exact_auc), placements_variance(negative, positive), level)
 
 
 def compare_auc(
@@ -175,11 +168,11 @@ def compare_auc(
     (a, b), groups = read_models(columns, None, pos_label, direction, nan_policy, clusters=clusters)
     positives = max(a.count_positives(), b.count_positives())
     if positives in (0, a.size):
-        too_few_rows(positives, a.size - positives)
+        enough_rows(a.size - positives, positives)
         return _comparison(math.nan, math.nan, math.nan, math.nan, level)
     (auc_a, auc_b), negative, positive = place_rows([a, b], positives, groups)
     difference = float(auc_a - auc_b)
-    variance = _variance(negative, positive, groups)
+    variance = float(placements_variance(negative, positive))
     if variance == 0 and (difference or auc_a in (0, 1)):
         warn_of_zero_width(float(auc_a if auc_a in (0, 1) else auc_b))
     return _comparison(float(auc_a), float(auc_b), difference, variance, level)
@@ -219,24 +212,6 @@ def compare_sweeps(a: Sweep, b: Sweep, *, level: float = 0.95) -> Comparison:
     if variance_a == 0 or variance_b == 0:
         warn_of_zero_width(auc_a if variance_a == 0 else auc_b)
     return _comparison(auc_a, auc_b, auc_a - auc_b, variance_a + variance_b, level)
-
-
-def _variance(negative: Placements, positive: Placements, clusters: Groups | None) -> float:
-    """Return the variance of the mean placement, or NaN with a warning."""
-    if too_few_rows(positive.rows, negative.rows):
-        return math.nan
-    independent = delong_variance(
-        (negative.squares, positive.squares), positive.rows, negative.rows
-    )
-    if clusters is None:
-        return independent
-    occupied = [int(np.count_nonzero(own.cluster_rows)) for own in (positive, negative)]
-    if not enough_clusters(*occupied):
-        return math.nan
-    below, above = negative.cluster_deviations, positive.cluster_deviations
-    squares = delong_variance((float(np.sum(below**2)), float(np.sum(above**2))), *occupied)
-    variance = squares + 2 * float(np.sum(below * above)) * clusters.total / (clusters.total - 1)
-    return variance if variance > _ROUNDING * independent > 0 else 0.0
 
 
 def _comparison(

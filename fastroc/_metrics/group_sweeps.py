@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.group_areas import areas_by_group, table_of_group
-from fastroc._algorithms.uncertainty.group_spreads import deviations_by_group
+from fastroc._algorithms.uncertainty.group_spreads import variances_by_group
+from fastroc._algorithms.uncertainty.margins import normal_bounds
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
 from fastroc._metrics.by_group import Grouped, warn_of_undefined
@@ -56,9 +57,11 @@ class GroupedSweep(Grouped):
         scores = score_type(self._score_dtype, self._direction)
         return _Sweeps(self._sorted_rows(), scores, range(len(self.keys)))
 
-    def _deviations(self) -> Floats:
-        """Return what DeLong's variance needs of each unweighted group."""
-        return deviations_by_group(self._sorted_rows(), self.auc)
+    def _auc_bounds(self, level: float) -> Floats:
+        """Return the low and high of each unweighted group's `auc_interval`, without warnings."""
+        sizes = np.array([self.negatives, self.positives])
+        variances = variances_by_group(self._sorted_rows(), self.auc, sizes)
+        return np.column_stack(normal_bounds(self.auc, variances, level, 0.0))
 
     def _sorted_rows(self) -> Segments:
         return Segments(self._row_keys, self._signed_weights, self._starts)

@@ -1,16 +1,13 @@
-"""Confidence intervals, and DeLong's variance from a table."""
+"""An estimate with its confidence interval."""
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
-from fastroc._algorithms.uncertainty.placements import sum_table_deviations
+from fastroc._algorithms.uncertainty.margins import normal_bounds
+from fastroc._algorithms.uncertainty.percentiles import UNDERSTATED
 from fastroc._arguments import rate
-from fastroc._errors import absent_class, undefined, warn
+from fastroc._errors import warn
 from fastroc._summaries.values import Built
-from fastroc._types import Counts
-
-UNDERSTATED = "That understates the uncertainty: new data would not rank in just the same way."
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -55,12 +52,8 @@ def read_level(level: object) -> float:
 
 def normal_interval(estimate: float, variance: float, level: float, least: float) -> Interval:
     """Return the normal interval, clipped to `least` and 1."""
-    error = math.sqrt(variance)
-    margin = -NormalDist().inv_cdf((1 - level) / 2) * error
-    if math.isnan(margin):
-        return Interval._of(estimate, math.nan, math.nan, math.nan, level, 0)
-    low, high = max(estimate - margin, least), min(estimate + margin, 1.0)
-    return Interval._of(estimate, low, high, error, level, 0)
+    low, high = map(float, normal_bounds(estimate, variance, level, least))
+    return Interval._of(estimate, low, high, math.sqrt(variance), level, 0)
 
 
 def interval_of_auc(auc: float, variance: float, level: float) -> Interval:
@@ -74,25 +67,3 @@ def warn_of_zero_width(auc: float) -> None:
     """Say why a variance of zero is no certainty."""
     cause = "The classes are perfectly separated" if auc in (0, 1) else "The ranking does not vary"
     warn(f"{cause} in this sample, so the interval has zero width. {UNDERSTATED}")
-
-
-def too_few_rows(positives: float, negatives: float) -> bool:
-    """Tell whether a class is too small for a variance, and warn if so."""
-    if reason := absent_class(positives, negatives):
-        undefined("AUC", reason)
-    elif min(positives, negatives) < 2:
-        undefined("The interval", "it takes at least two positives and two negatives")
-    return min(positives, negatives) < 2
-
-
-def delong_variance(squares: tuple[float, float], positives: float, negatives: float) -> float:
-    """Return the variance from the sums of squared deviations, those of the negatives first."""
-    return squares[0] * negatives / (negatives - 1) + squares[1] * positives / (positives - 1)
-
-
-def table_variance(tp: Counts, fp: Counts, auc: float) -> float:
-    """Return DeLong's variance of a table's AUC, or NaN with a warning."""
-    positives, negatives = int(tp[-1]), int(fp[-1])
-    if too_few_rows(positives, negatives):
-        return math.nan
-    return delong_variance(sum_table_deviations(tp, fp, auc), positives, negatives)

@@ -4,8 +4,6 @@ The rows are sorted with their own numbers as the payload. Walking them in that 
 each row's place: twice the table row of its key, plus one for a positive.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastroc._algorithms.rows import Rows, sign_weights
@@ -32,8 +30,8 @@ def order_rows(rows: Rows, team: Team) -> Segments:
     return sort_by_part(all_rows(rows, buckets, numbered=True), buckets, team)
 
 
-def trace_rows(rows: Rows) -> "Traced":
-    """Return the table of unweighted rows, and the sort order that maps it to the input rows."""
+def trace_rows(rows: Rows) -> tuple[Table, Indices]:
+    """Return the table of the rows without their weights, and each row's place in it."""
     team = Team(rows.size)
     keys, order, starts = order_rows(rows, team)
     signs = np.empty(rows.size, np.int8)
@@ -43,31 +41,14 @@ def trace_rows(rows: Rows) -> "Traced":
     )
     segments = Segments(keys, signs, starts)
     first_row, before = count_ahead(segments, team)
-    return Traced(write_table(segments, first_row, before, team), segments, order, first_row, team)
+    places = np.empty(rows.size, np.int64)
 
+    def record(parts: slice, _: Buffers) -> None:
+        ordered = slice(starts[parts.start], starts[parts.stop - 1])
+        record_places(keys[ordered], signs[ordered], order[ordered], first_row[parts.start], places)
 
-class Traced(NamedTuple):
-    """A table, and the sorted rows behind it."""
-
-    table: Table
-    segments: Segments
-    order: Indices
-    first_row: Indices
-    team: Team
-
-    def places(self) -> Indices:
-        """Return each row's place: twice its row in the table, plus one for a positive."""
-        places = np.empty(len(self.order), np.int64)
-        keys, signs, starts = self.segments
-
-        def record(parts: slice, _: Buffers) -> None:
-            own = slice(starts[parts.start], starts[parts.stop - 1])
-            record_places(
-                keys[own], signs[own], self.order[own], self.first_row[parts.start], places
-            )
-
-        self.team.map(record, part_tasks(starts))
-        return places
+    team.map(record, part_tasks(starts))
+    return write_table(segments, first_row, before, team), places
 
 
 @kernel

@@ -9,15 +9,16 @@ import numpy as np
 from fastroc._algorithms.sorting.partition import part_tasks
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.cumulative import accumulate_sorted
-from fastroc._algorithms.uncertainty.placements import sum_squared_deviations
+from fastroc._algorithms.uncertainty.placements import sum_table_deviations
+from fastroc._algorithms.uncertainty.variances import delong_variance
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team
 from fastroc._types import Counts, Floats, Indices, Keys, Out, Payload
 
 
-def deviations_by_group(sorted_rows: Segments, auc: Floats) -> Floats:
-    """Return `sum_table_deviations` of each unweighted group, NaN if a class has under 2 rows."""
+def variances_by_group(sorted_rows: Segments, auc: Floats, sizes: Counts) -> Floats:
+    """Return the variance of each unweighted group's AUC, NaN if a class has under 2 rows."""
     keys, signs, starts = sorted_rows
     squares = np.full((len(auc), 2), np.nan)
 
@@ -29,7 +30,7 @@ def deviations_by_group(sorted_rows: Segments, auc: Floats) -> Floats:
         )
 
     Team(len(keys)).map(measure, part_tasks(starts))
-    return squares
+    return np.asarray(delong_variance(squares.T, np.maximum(sizes, 2)))
 
 
 @kernel
@@ -51,6 +52,5 @@ def deviations_of_segments(
             keys[start:stop], signs[start:], tp[0], fp[0], distinct, tp[1:], fp[1:]
         )
         if min(tp[size], fp[size]) >= 2:
-            own_tp, own_fp = tp[: size + 1], fp[: size + 1]
-            squares[segment, 0] = sum_squared_deviations(own_fp, own_tp, auc[segment])
-            squares[segment, 1] = sum_squared_deviations(own_tp, own_fp, 1 - auc[segment])
+            sums = sum_table_deviations(tp[: size + 1], fp[: size + 1], auc[segment])
+            squares[segment, 0], squares[segment, 1] = sums

@@ -31,7 +31,7 @@ from fastroc._types import Counts, Floats, Indices32, Mask, Out
 ROWS_PER_CLUSTER = 16
 """A thread needs so many rows for each cluster to be worth its own sums."""
 _LOW_BITS = 17
-"""A value has up to 33 bits. Cut here, its square's terms add up over a block within 64."""
+"""A value has up to 33 bits. Split here, the terms of a block's squares add up within 64."""
 
 
 class Placements(NamedTuple):
@@ -107,8 +107,8 @@ def _rows_with(
 ) -> tuple[list[Rows], Groups | None]:
     is_positive = models[0].positive.view(np.bool_)
     chosen = np.flatnonzero(is_positive if label else ~is_positive)
-    own_clusters = clusters and clusters._replace(codes=clusters.codes[chosen])
-    return [rows.subset(chosen) for rows in models], own_clusters
+    chosen_clusters = clusters and clusters._replace(codes=clusters.codes[chosen])
+    return [rows.subset(chosen) for rows in models], chosen_clusters
 
 
 def _stream(
@@ -118,7 +118,10 @@ def _stream(
     skipped: bool,
     clusters: Groups | None,
 ) -> tuple[_Sums, list[Counts]]:
-    """Sum up the rows of one class. Tally the common class by position under each model, too."""
+    """Locate the rows without the `skipped` label, and sum what lies ahead of them.
+
+    If they are the common class, also return their tally under each model.
+    """
     codes, cluster_count = (clusters.codes, clusters.total) if clusters else (None, 0)
     size, blocks = models[0].size, stream_blocks(models[0].size)
     team = Team(size * len(models), Pace.LOCATING_ROWS)
@@ -137,8 +140,8 @@ def _stream(
                 if tallies:
                     tally_positions(positions, positive, skipped, None, tallies[number])
                 write_ahead(positions, ahead[number], number > 0, values)
-            own_codes = None if codes is None else codes[block]
-            count, total, *terms = sum_values(values, positive, skipped, own_codes, by_cluster)
+            block_codes = None if codes is None else codes[block]
+            count, total, *terms = sum_values(values, positive, skipped, block_codes, by_cluster)
             squares = sum(term << power * _LOW_BITS for power, term in enumerate(terms))
             sums += np.array([count, total, squares], object)
             team.stop_if_cancelled()
@@ -171,7 +174,11 @@ def write_ahead(
 def sum_values(
     values: Counts, positive: Mask, skipped: bool, codes: Indices32 | None, by_cluster: Out[Counts]
 ) -> tuple[int, int, int, int, int]:
-    """Return one class's rows, the sum of their values, and that of the squares in three terms."""
+    """Count the rows without the `skipped` label, and sum their values, also by cluster.
+
+    With each value split into high and low bits, the last three results are the sums of
+    ``low * low``, ``2 * high * low`` and ``high * high``. They make up the sum of the squares.
+    """
     rows = total = added_rows = added_total = lows = mixed = highs = 0
     for i in range(len(values)):
         counted = int((positive[i] != 0) != skipped)
@@ -187,24 +194,27 @@ def sum_values(
     return rows, total, lows, mixed, highs
 
 
+@kernel
 def sum_table_deviations(tp: Counts, fp: Counts, auc: float) -> tuple[float, float]:
     """Return `Placements.squares` of the negatives and of the positives, from a table alone."""
-    return sum_squared_deviations(fp, tp, auc), sum_squared_deviations(tp, fp, 1 - auc)
+    return _sum_squared_deviations(fp, tp, auc), _sum_squared_deviations(tp, fp, 1 - auc)
 
 
 @kernel
-def sum_squared_deviations(own: Counts, other: Counts, mean: float) -> float:
-    """Sum how far the share of the other class ahead of each row is from its `mean`, squared.
+def _sum_squared_deviations(placed: Counts, other: Counts, mean: float) -> float:
+    """Take the share of the other class ahead of each row, and sum its squared gap from `mean`.
 
     Rows that share a placement are taken together, so that a table gives the same bits with or
     without the points inside its runs.
     """
-    size, twice_other = float(own[len(own) - 1]), 2 * float(other[len(other) - 1])
+    size, twice_other = float(placed[len(placed) - 1]), 2 * float(other[len(other) - 1])
     total = error = 0.0
     first = 0
-    for i in range(len(own) - 1):
-        if i + 2 == len(own) or other[i + 2] != other[i]:
+    for i in range(len(placed) - 1):
+        if i + 2 == len(placed) or other[i + 2] != other[i]:
             deviation = (float(other[i]) + float(other[i + 1])) / twice_other - mean
-            total, error = add(total, error, (own[i + 1] - own[first]) * deviation * deviation)
+            total, error = add(
+                total, error, (placed[i + 1] - placed[first]) * deviation * deviation
+            )
             first = i + 1
     return (total + error) / size**2

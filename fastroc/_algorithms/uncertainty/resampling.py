@@ -27,8 +27,7 @@ class Resampler:
     """Rows that were ordered once, so that a resample only has to count them."""
 
     def __init__(self, rows: Rows, clusters: Groups | None) -> None:
-        traced = trace_rows(rows._replace(weights=None))
-        (self._keys, tp, fp), self._places = traced.table, traced.places()
+        (self._keys, tp, fp), self._places = trace_rows(rows)
         self._clusters, self._weights, self._count_type = clusters, rows.weights, rows.count_type
         self.whole = Table(self._keys.copy(), tp, fp) if rows.weights is None else tabulate(rows)
         # Without weights, a drawn row is counted at its place at once. With them, by its number.
@@ -36,7 +35,7 @@ class Resampler:
         self._strata = [targets[self._places & 1 == label] for label in (0, 1)]
 
     def draw(self, entropy: list[int], count: int) -> Iterator[Table]:
-        """Yield resamples. Each has a stream of random numbers of its own."""
+        """Yield resamples. Each has a separate stream of random numbers."""
         size = len(self._places)
         team = Team.for_tasks(count, size)
 

@@ -7,7 +7,6 @@ import numpy as np
 import fastroc
 from fastroc import GroupedSweep
 from fastroc._errors import silenced
-from fastroc._summaries.interval import delong_variance, normal_interval
 from fastroc._types import Array
 from fastroc.cli._exits import collecting
 from fastroc.cli._measuring.results import Figures, Json, Measurement
@@ -93,20 +92,17 @@ def _areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figure
 
 def _intervals(grouped: GroupedSweep) -> list[tuple[list[float] | None, list[str]]]:
     """Return the interval of each group's AUC, if it has one, and the cautions about it."""
-    columns = grouped.positives, grouped.negatives, grouped.auc, grouped._deviations()
+    columns = grouped.positives, grouped.negatives, grouped.auc, grouped._auc_bounds(_LEVEL)
     cautions: dict[object, list[str]] = {}
     intervals: list[tuple[list[float] | None, list[str]]] = []
-    for i, (positives, negatives, auc, own) in enumerate(
+    for i, (positives, negatives, auc, (low, high)) in enumerate(
         zip(*(column.tolist() for column in columns), strict=True)
     ):
-        bounds = None
-        if (fewest := min(positives, negatives)) >= 2:
-            interval = normal_interval(auc, delong_variance(own, positives, negatives), _LEVEL, 0.0)
-            bounds = [interval.low, interval.high]
+        fewest = min(positives, negatives, 2)
         # The library words the cautions. It is asked about the first group of each sort.
-        sort = min(fewest, 2), any(own), auc in (0, 1)
+        sort = fewest, low < high, auc in (0, 1)
         if fewest and sort not in cautions:
             with collecting(cautions.setdefault(sort, [])):
                 grouped.sweeps[i].auc_interval(_LEVEL)
-        intervals.append((bounds, cautions.get(sort, [])))
+        intervals.append(([low, high] if fewest == 2 else None, cautions.get(sort, [])))
     return intervals
