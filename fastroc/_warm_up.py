@@ -49,7 +49,7 @@ def warm_up() -> None:
         for clusters in (None, groups):
             auc_interval(rare, scores, clusters=clusters)
             compare_auc(rare, scores, scores, clusters=clusters)
-        sweep_by_group(common, scores, groups)._deviations()
+        sweep_by_group(common, scores, groups)._auc_bounds(0.95)
         vus(rare, scores, window=2)
 
 

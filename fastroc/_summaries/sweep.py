@@ -14,11 +14,12 @@ from fastroc._algorithms.ranking.two_passes import SecondPass
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.cumulative import Table, merged
+from fastroc._algorithms.uncertainty.variances import table_variance
 from fastroc._arguments import non_negative, one_of, rate
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._summaries import choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
-from fastroc._summaries.interval import Interval, interval_of_auc, read_level, table_variance
+from fastroc._summaries.interval import Interval, interval_of_auc, read_level
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built, Summary
 from fastroc._types import Counts, Direction, Floats
