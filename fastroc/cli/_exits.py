@@ -38,11 +38,11 @@ def tell(message: str) -> None:
 
 
 @contextlib.contextmanager
-def collecting(cautions: list[str]) -> Iterator[None]:
-    """Add the block's warnings to a list, to be told with the name of what they concern."""
+def collecting(cautions: list[str], prefix: str = "") -> Iterator[None]:
+    """Add the block's warnings to a list, to be told after the figures."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield
-    cautions.extend(str(warning.message) for warning in caught)
+    cautions.extend(f"{prefix}{warning.message}" for warning in caught)
 
 
 class Notices:

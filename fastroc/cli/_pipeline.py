@@ -1,4 +1,4 @@
-"""Each command from its options to its exit code: read, measure, print, and then apply the gate."""
+"""Each command from its options to its exit code: read, measure, apply the gate, and print."""
 
 import contextlib
 import gc
@@ -7,16 +7,25 @@ from typing import Any
 
 import fastroc
 from fastroc._errors import InputError
-from fastroc.cli._exits import Exit, collecting, tell
+from fastroc.cli._exits import Exit, tell
 from fastroc.cli._measuring.comparison import compare_scores
-from fastroc.cli._measuring.gates import gate_aucs, gate_drop
+from fastroc.cli._measuring.gates import Gate
 from fastroc.cli._measuring.measurements import measurement_of_saved
-from fastroc.cli._measuring.results import FORMAT, Json, Measurement, hull_entries, models_of
+from fastroc.cli._measuring.results import (
+    FORMAT,
+    Json,
+    Measurement,
+    auc_ends,
+    hull_entries,
+    models_of,
+)
 from fastroc.cli._measuring.routes import measure_files
+from fastroc.cli._measuring.samples import named_groups
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
+from fastroc.cli._options.request import Score
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
-from fastroc.cli._printing.tables import group_name, print_comparison, print_report
+from fastroc.cli._printing.tables import print_comparison, print_report
 from fastroc.cli._printing.tidy_csv import print_csv
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.paths import SUMMARIES, check_outputs, find_files, find_sources
@@ -24,7 +33,7 @@ from fastroc.cli._reading.paths import SUMMARIES, check_outputs, find_files, fin
 MAX_GROUPS = 100_000
 MAX_SKETCHED_GROUPS = 1000
 """Fewer, since each group's sketch can grow to two megabytes."""
-_MAX_CAUTIONS = 10
+_MAX_REMARKS = 10
 
 
 def run(options: Options) -> Exit:
@@ -56,30 +65,50 @@ def _report(options: Report) -> Exit:
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
 
     counted = measure_files(batches, options)
-    measurements = counted.in_order(request.by, batches.meanings.groups.shown())
+    measurements = counted.in_order(named_groups(options.by, batches.meanings.groups.shown()))
 
-    results = _publish(measurements, options, options.prevalence or counted.prevalence())
-    if options.min_auc is None:
-        return Exit.FINE
-    gated = [r for r in results if r["group"] is None and r["score"] in batches.plan.scores]
-    return gate_aucs(gated, options.min_auc)
+    gate, asked = Gate(), options.optional_fields()
+    results = [measurement.result(asked) for measurement in measurements]
+    for measurement, result in zip(measurements, results, strict=True):
+        result["passed"] = gate.judge_auc(result, options)
+        if measurement.group is None and (score := batches.plan.scores.get(measurement.score)):
+            measurement.notes += _hint_at_direction(result, score)
+    if options.save and options.by:
+        measurements[0].notes.append(f"{options.save} has the summary of all rows, without groups.")
+
+    _publish(measurements, results, options, options.prevalence or counted.prevalence())
+    return gate.conclude()
+
+
+def _hint_at_direction(result: Json, score: Score) -> list[str]:
+    ends = auc_ends(result) or result["auc_bounds"]
+    if ends is None or ends[1] >= 0.5:
+        return []
+    if score.direction == "lower":
+        return ["it is worse than chance. If high scores are the alarming ones, drop :lower."]
+    return [
+        f"it is worse than chance. If low scores are the alarming ones, pass {score.column}:lower."
+    ]
 
 
 def _compare(options: Compare) -> Exit:
     batches = Batches(find_sources(options.paths), options.request(), MAX_GROUPS)
-    batch = batches.joined()
 
     cautions: list[str] = []
-    with collecting(cautions):
-        comparison = compare_scores(batch, batches.plan, options)
+    document, gate = compare_scores(batches, options, cautions), Gate()
+    document["passed"] = gate.judge_drop(document, options)
+    for group in document.get("groups", []):
+        group["passed"] = gate.judge_drop(group, options)
+        if group["passed"] is False:
+            document["passed"] = False
 
     if options.json:
-        print_json(comparison)
+        print_json(document)
     else:
-        print_comparison(comparison, options.baseline, options.candidate)
-    for caution in dict.fromkeys(cautions):
-        tell(f"warning: {caution}")
-    return gate_drop(comparison, options.max_drop)
+        print_comparison(document, options)
+    for caution in _first_few("warning", cautions):
+        tell(caution)
+    return gate.conclude()
 
 
 def _merge(options: Merge) -> Exit:
@@ -92,7 +121,8 @@ def _merge(options: Merge) -> Exit:
     positives, negatives = measurement.class_sizes()
     prevalence = positives / (positives + negatives) if positives and negatives else None
 
-    _publish([measurement], options, options.prevalence or prevalence)
+    results = [measurement.result() | {"passed": True}]
+    _publish([measurement], results, options, options.prevalence or prevalence)
     return Exit.FINE
 
 
@@ -109,34 +139,34 @@ def _load_for_adding(path: str) -> object:
 
 
 def _publish(
-    measurements: list[Measurement], options: Report | Merge, prevalence: float | None
-) -> list[Json]:
-    """Write the files and print the report. Return its results."""
-    asked, by = [], []
-    if isinstance(options, Report):
-        asked, by = options.optional_fields(), options.by
-    results = [measurement.result(asked) for measurement in measurements]
-    cost_ratio = 1 if options.cost_ratio is None else options.cost_ratio
-    hull = hull_entries(models_of(measurements), cost_ratio, prevalence)
+    measurements: list[Measurement],
+    results: list[Json],
+    options: Report | Merge,
+    prevalence: float | None,
+) -> None:
+    """Write the files, and print the report with its notes and warnings."""
+    hull = hull_entries(models_of(measurements), options.cost_ratio, prevalence)
+    document = {"format": FORMAT, "results": results, "hull": hull}
     if options.save and (summary := measurements[0].summary or measurements[0].confusion):
         fastroc.save(summary, options.save)
     if options.plot:
         draw(options.plot, measurements, options, prevalence)
-    document = {"format": FORMAT, "results": results, "hull": hull}
+    notes = _first_few("note", [f"{m.name()}: {n}" for m in measurements for n in m.notes])
+    cautions = [f"{m.name()}: {caution}" for m in measurements for caution in m.cautions]
     if options.json:
         print_json(document)
     elif options.csv:
-        print_csv(results, by)
+        print_csv(results, options.by if isinstance(options, Report) else [])
     else:
-        thresholds = {t.score: t.threshold for t in measurements if t.threshold is not None}
-        print_report(document, options, thresholds, prevalence)
-    cautions = [
-        (measurement, caution)
-        for measurement in measurements
-        for caution in dict.fromkeys(measurement.cautions)
-    ]
-    for measurement, caution in cautions[:_MAX_CAUTIONS]:
-        tell(f"warning: {measurement.score}, {group_name(measurement.group)}: {caution}")
-    if len(cautions) > _MAX_CAUTIONS:
-        tell(f"warning: {len(cautions) - _MAX_CAUTIONS:,} more intervals have such warnings.")
-    return results
+        thresholds = {m.score: m.threshold for m in measurements if m.threshold is not None}
+        print_report(document, options, thresholds, prevalence, notes)
+        notes = []
+    for remark in notes + _first_few("warning", cautions):
+        tell(remark)
+
+
+def _first_few(kind: str, remarks: list[str]) -> list[str]:
+    distinct = [f"{kind}: {remark}" for remark in dict.fromkeys(remarks)]
+    if (more := len(distinct) - _MAX_REMARKS) > 0:
+        distinct[_MAX_REMARKS:] = [f"{kind}: there are {more:,} more like these."]
+    return distinct

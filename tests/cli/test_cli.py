@@ -57,6 +57,8 @@ def test_the_json_has_the_documented_shape(command):
                 "average_precision": pytest.approx(29 / 36),
                 "confusion": None,
                 "undefined": None,
+                "average_precision_bounds": None,
+                "passed": True,
             }
         ],
         "hull": [
@@ -155,6 +157,18 @@ def test_the_gate_sets_the_exit_code(command):
         assert command.report(content).json["hull"] == []
         assert command.report(content, "--min-auc", 0.5).code == 3
         assert command.report(content, "--min-auc", 0.5, "--sketch").code == 3
+
+
+def test_a_sketch_and_its_merge_bound_average_precision(command):
+    labels, scores = standard(100_000)
+    content = pd.DataFrame({"label": labels, "score": scores}).to_csv(index=False)
+    low, high = command.report(content, "--sketch", "--save", "s").overall[
+        "average_precision_bounds"
+    ]
+    assert low < metrics.average_precision_score(labels, scores) < high
+    assert command("merge", "s", "--json").overall["average_precision_bounds"] == [low, high]
+    for arguments in (("merge", "s"), ("report", "data.csv", *PLAIN, "--sketch")):
+        assert f"{low:.6f} to {high:.6f}" in command(*arguments).out
 
 
 def test_a_sketch_leaves_a_gate_within_its_bounds_undecided(command):
@@ -283,7 +297,7 @@ def test_many_groups_at_once_equal_one_group_at_a_time(by, command, monkeypatch)
     options = (
         f"{by} --score low:lower --score none --flag alarm --threshold 1 --missing omit".split()
     )
-    monkeypatch.setattr(_pipeline, "_MAX_CAUTIONS", 10_000)
+    monkeypatch.setattr(_pipeline, "_MAX_REMARKS", 10_000)
     singly = command.report(rows.to_csv(index=False), *options)
     monkeypatch.setattr(measurements, "MANY_GROUPS", 1)
     at_once = command.report(rows.to_csv(index=False), *options)

@@ -182,8 +182,9 @@ def test_the_csv_holds_the_json_flattened(frame, command):
         expected = {}
         for name, value in flat.dropna().items():
             ends = {".low": value[0], ".high": value[1]} if isinstance(value, list) else {"": value}
-            expected |= {name.removeprefix("group.") + end: own for end, own in ends.items()}
+            expected |= {name.removeprefix("group.") + end: item for end, item in ends.items()}
         filled = {name: cell for name, cell in row.items() if cell}
+        assert (filled.pop("passed"), expected.pop("passed")) == ("True", True)
         assert {n: c if isinstance(expected[n], str) else float(c) for n, c in filled.items()} == (
             expected
         )
@@ -206,6 +207,12 @@ def test_text_in_the_csv_stays_text(command):
     assert header[:2] == ["score", "group.score"]
     shown = ["'+A1", "-5", "'-A1", "'=1+1", "'@SUM(A1)", *keys[5:]]
     assert [line[:2] for line in lines] == [["'=s", key] for key in shown]
+
+
+@pytest.mark.parametrize("key", ["a;=1", "a\t=1"])
+def test_the_csv_quotes_what_a_spreadsheet_would_split(key, command):
+    pd.DataFrame({"label": [1], "score": [1], "g": [key]}).to_parquet("data.csv")
+    assert f'score,"{key}",1,0' in command(*PLAIN, "--by", "g", "--csv").out
 
 
 def test_tables_have_no_row_without_figures_and_say_what_was_omitted(command):

@@ -1,34 +1,87 @@
-"""Whether the figures pass --min-auc and --max-drop. Any other verdict is told with its reason."""
+"""Whether the figures pass --min-auc and --max-drop.
+
+Over all rows, the estimate decides. A group is smaller, and one of many, so that an estimate would
+often fail by luck: it fails only if its whole interval does, or its estimate where it has none.
+"""
+
+import math
 
 from fastroc.cli._exits import Exit, tell
-from fastroc.cli._measuring.results import Json
+from fastroc.cli._measuring.results import Json, auc_ends, group_name
+from fastroc.cli._options.commands import Compare, Report
+
+_NAMED_UNJUDGED = 10
 
 
-def gate_aucs(results: list[Json], min_auc: float) -> Exit:
-    """Return the verdict on several results. One failure outweighs any that are undecided."""
-    verdicts = {_gate_auc(result, min_auc) for result in results}
-    return Exit.GATE_FAILED if Exit.GATE_FAILED in verdicts else max(verdicts)
+class Gate:
+    """The verdicts of a run. Each is true, false, or None where the figure is unknown."""
 
+    def __init__(self) -> None:
+        self._failures: list[str] = []
+        self._undecided: list[str] = []
+        self._unjudged: list[str] = []
 
-def _gate_auc(result: Json, min_auc: float) -> Exit:
-    low, high = result["auc_bounds"] or [result["auc"]] * 2
-    if low >= min_auc:
-        return Exit.FINE
-    if high < min_auc:
-        tell(f"gate failed: {result['score']} has an AUC of {result['auc']}, below {min_auc}.")
-        return Exit.GATE_FAILED
-    reason = result["undefined"] or f"the sketch bounds it by {low} and {high}. Drop --sketch"
-    tell(f"gate undecided: the AUC of {result['score']} is unknown: {reason}.")
-    return Exit.GATE_UNDECIDED
+    def judge_auc(self, result: Json, options: Report) -> bool | None:
+        """Return whether a result of `report` passes --min-auc, which a flag always does."""
+        least, auc, name = options.min_auc, result["auc"], result["score"]
+        low, high = result["auc_bounds"] or [auc] * 2
+        if least is None or auc is None or low >= least:
+            return True
+        evidence = ""
+        if result["group"] is not None:
+            name += f" in {group_name(result['group'])}"
+            if self._is_too_small(name, result, options.has_closed_intervals()):
+                return None
+            if ends := auc_ends(result):
+                if ends[1] >= least:
+                    return True
+                evidence = f" Its 95% interval ends at {ends[1]:.4f}."
+        if high < least:
+            self._failures.append(f"{name} has an AUC of {auc}, below {least}.{evidence}")
+            return False
+        reason = result["undefined"] or f"the sketch bounds it by {low} and {high}. Drop --sketch"
+        self._undecided.append(f"the AUC of {name} is unknown: {reason}.")
+        return None
 
+    def judge_drop(self, comparison: Json, options: Compare) -> bool | None:
+        """Return whether a paired test passes --max-drop."""
+        most, drop = options.max_drop, comparison["difference"]
+        if most is None or drop["estimate"] <= most:
+            return True
+        where = ""
+        if group := comparison.get("group"):
+            if self._is_too_small(group_name(group), comparison, not options.weight):
+                return None
+            if drop["low"] <= most:
+                return True
+            where = f"in {group_name(group)}, "
+        if math.isnan(drop["estimate"]):
+            self._undecided.append("the AUCs are undefined.")
+            return None
+        self._failures.append(
+            f"{where}the candidate's AUC is {drop['estimate']} below the baseline's, over {most}."
+        )
+        return False
 
-def gate_drop(comparison: Json, max_drop: float | None) -> Exit:
-    """Return the verdict on a paired test."""
-    if comparison["passed"] is None:
-        tell("gate undecided: the AUCs are undefined.")
-        return Exit.GATE_UNDECIDED
-    if not comparison["passed"]:
-        drop = comparison["difference"]["estimate"]
-        tell(f"gate failed: the candidate's AUC is {drop} below the baseline's, over {max_drop}.")
-        return Exit.GATE_FAILED
-    return Exit.FINE
+    def conclude(self) -> Exit:
+        """Tell what did not pass, and return the exit code. A failure outweighs the undecided."""
+        if self._unjudged:
+            named, more = self._unjudged[:_NAMED_UNJUDGED], self._unjudged[_NAMED_UNJUDGED:]
+            rest = f"; and {len(more):,} more" if more else ""
+            tell(
+                f"note: too few rows of one class for the gate to judge: {'; '.join(named)}{rest}."
+            )
+        for failure in self._failures:
+            tell(f"gate failed: {failure}")
+        for reason in self._undecided:
+            tell(f"gate undecided: {reason}")
+        if self._failures:
+            return Exit.GATE_FAILED
+        return Exit.GATE_UNDECIDED if self._undecided else Exit.FINE
+
+    def _is_too_small(self, name: str, group: Json, needs_two: bool) -> bool:
+        """Note a group that lacks a class, or the second row of one that an interval needs."""
+        fewest = min(group["positives"], group["negatives"])
+        if too_small := fewest == 0 or (needs_two and fewest == 1):
+            self._unjudged.append(name)
+        return bool(too_small)

@@ -8,13 +8,12 @@ import numpy as np
 
 import fastroc
 from fastroc import Confusion, Interval, Sketch, Sweep
-from fastroc._types import Array
 from fastroc.cli._exits import collecting
 from fastroc.cli._measuring.incidents import events_entry, find_events, with_whole_series
 from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
 from fastroc.cli._measuring.results import Measurement
-from fastroc.cli._measuring.samples import Sample, usable_rows
+from fastroc.cli._measuring.samples import Sample, class_sizes, rows_by_group, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch
@@ -69,30 +68,30 @@ class Measurements:
         for name, sweep in (sweeps or {}).items():
             self._measurements[name, None].summary = sweep
         for measurement in self._measurements.values():
-            interval = _interval_of_sweep(measurement) if options.has_delong_interval() else None
+            interval = _interval_of_sweep(measurement) if options.has_closed_intervals() else None
             measurement.summarise(interval, options.max_fpr, options.top_k())
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
         return float(self._labelled[1] / self._labelled.sum()) if self._labelled.all() else None
 
-    def in_order(self, by: list[str], groups: list[tuple[str, ...]]) -> list[Measurement]:
-        """Return each detector's measurement of all rows, followed by those of its groups."""
-        measurements, order = [], sorted(range(len(groups)), key=groups.__getitem__)
-        for name in (name for name, group in self._measurements if group is None):
+    def in_order(self, groups: list[tuple[int, dict[str, str]]]) -> list[Measurement]:
+        """Return each detector's measurement of all rows, and then those of the named groups."""
+        measurements = []
+        for name in (name for name, number in self._measurements if number is None):
             measurements.append(self._measurements[name, None])
-            for group in order:
-                measurements.append(self._measurements[name, group])
-                measurements[-1].group = dict(zip(by, groups[group], strict=True))
+            for number, group in groups:
+                measurements.append(self._measurements[name, number])
+                measurements[-1].group = group
         return measurements
 
     def _count(
         self, batch: Batch, plan: Plan, in_groups: bool
     ) -> Iterator[tuple[int | None, Measurement, Sample]]:
         """Count a batch's rows, and yield each measurement with its group and usable rows."""
-        self._labelled += _class_sizes(batch)
+        self._labelled += class_sizes(batch, slice(None))
         # All rows come last, since their sweep stays, and would add to what the groups take.
-        groups = _rows_by_group(batch) if in_groups else ()
+        groups = rows_by_group(batch) if in_groups else ()
         for group, rows in itertools.chain(groups, [(None, slice(None))]):
             for name, detector in batch.detectors.items():
                 measurement = self._measurements.setdefault(
@@ -132,10 +131,10 @@ def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved
     interval = None
     if not sample.is_flag:
         # This comes first, so that its memory is free again when the sweep is made.
-        if options.has_delong_interval() and sample.clusters is not None:
+        if options.has_closed_intervals() and sample.clusters is not None:
             interval = _interval_of_clusters(measurement, sample)
         measurement.summary = sample.sweep(complete=is_saved)
-        if options.has_delong_interval() and sample.clusters is None:
+        if options.has_closed_intervals() and sample.clusters is None:
             interval = _interval_of_sweep(measurement)
     measurement.summarise(interval, options.max_fpr, options.top_k())
     if options.events:
@@ -162,26 +161,3 @@ def _interval_of_clusters(measurement: Measurement, sample: Sample) -> Interval 
         return fastroc.auc_interval(
             sample.labels, sample.values, clusters=sample.clusters, direction=sample.direction
         )
-
-
-def _class_sizes(batch: Batch) -> list[float]:
-    """Return the negatives and the positives among all labelled rows, or their weight."""
-    counted = ~batch.label.missing
-    if batch.weight is not None:
-        counted &= ~batch.weight.missing
-    classes = counted & ~batch.label.values, counted & batch.label.values
-    if batch.weight is None:
-        return [int(np.count_nonzero(rows)) for rows in classes]
-    return [batch.weight.values[rows].sum(dtype=float) for rows in classes]
-
-
-def _rows_by_group(batch: Batch) -> Iterator[tuple[int, Array]]:
-    """Yield the number of each group that has rows, with those rows in order."""
-    if batch.group is not None:
-        # Rows without a group come first, as 0. NumPy sorts one or two bytes in linear time.
-        codes = batch.group.values + 1
-        codes = codes.astype(np.min_scalar_type(codes.max()))
-        ends = np.bincount(codes).cumsum()
-        for group, rows in enumerate(np.split(np.argsort(codes, kind="stable"), ends)[1:]):
-            if len(rows):
-                yield group, rows

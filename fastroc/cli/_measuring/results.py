@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import fastroc
 from fastroc import Confusion, Events, Interval, Sketch, Sweep
 from fastroc._errors import absent_class, silenced
@@ -46,9 +48,12 @@ class Figures(NamedTuple):
     top: Json | None = None
     events: Json | None = None
     intervals: Json | None = None
+    # These follow `undefined`, so that the columns of the CSV before them keep their places.
+    average_precision_bounds: list[float] | None = None
 
 
 _OPTIONAL = "at_max_fpr", "top", "events", "intervals"
+_LAST = ("average_precision_bounds",)
 
 
 @dataclass
@@ -65,8 +70,14 @@ class Measurement:
     """The one at which a score's `confusion` was counted."""
     events: Events | None = None
     cautions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What explains a figure that would puzzle its reader."""
     figures: Figures = Figures(0, 0)  # noqa: RUF009
     """Known once all rows are in."""
+
+    def name(self) -> str:
+        """Return the detector and the group, as a message names them."""
+        return f"{self.score}, {group_name(self.group)}"
 
     def sweep(self) -> Sweep | None:
         """Return the counts at each threshold, if the detector has scores."""
@@ -92,6 +103,8 @@ class Measurement:
             if sweep and max_fpr is not None and all(sizes):
                 point = sweep.at(max_fpr=max_fpr)
                 within_budget = {"threshold": point.threshold} | _with_rates(point.confusion)
+                if point.threshold is None:
+                    self.notes.append(_why_nothing_is_flagged(sweep))
             if sweep and k is not None:
                 top = {"k": k} | _with_rates(sweep.top(k))
             self.figures = Figures(
@@ -103,12 +116,16 @@ class Measurement:
                 confusion=_with_rates(counts) if counts else None,
                 at_max_fpr=within_budget,
                 top=top,
+                average_precision_bounds=(
+                    ends_of(*sketch.average_precision_bounds()) if sketch else None
+                ),
             )
 
     def result(self, asked: Collection[str] = ()) -> Json:
         """Return the entry of ``results``, with the optional fields that are `asked` for."""
         measured = self.figures._asdict()
         sizes = {name: measured.pop(name) for name in ("positives", "negatives")}
+        last = {name: measured.pop(name) for name in _LAST}
         for name in _OPTIONAL:
             if name not in asked:
                 del measured[name]
@@ -119,6 +136,7 @@ class Measurement:
             "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
             **measured,
             "undefined": self._absent_class(),
+            **last,
         }
 
     def _absent_class(self) -> str | None:
@@ -133,6 +151,16 @@ class Measurement:
         return absent_class(positives, negatives)
 
 
+def _why_nothing_is_flagged(sweep: Sweep) -> str:
+    first = int(np.argmax(sweep.tp > 0))
+    tied = sweep.fp[first] > (sweep.fp[first - 1] if first else 0)
+    return (
+        f"--max-fpr flags nothing. The strictest threshold that catches a positive, "
+        f"{sweep.thresholds[first]!s}, flags {sweep.fpr[first]:.4g} of the negatives"
+        f"{', some of which tie with it' * bool(tied)}."
+    )
+
+
 def _with_rates(counts: Confusion | None) -> Json:
     return vars(counts) | {name: getattr(counts, name) for name in NAMES}
 
@@ -140,6 +168,16 @@ def _with_rates(counts: Confusion | None) -> Json:
 def ends_of(low: float, high: float) -> list[float] | None:
     """Return an interval as the JSON has it."""
     return None if math.isnan(low) else [low, high]
+
+
+def auc_ends(result: Json) -> Any:
+    """Return the interval of a result's AUC, in closed form or else resampled, if it has one."""
+    return result["auc_interval"] or result.get("intervals", {}).get("auc")
+
+
+def group_name(group: dict[str, str] | None) -> str:
+    """Return a group as its keys."""
+    return "(all rows)" if group is None else ", ".join(f"{k}={v}" for k, v in group.items())
 
 
 def interval_name(field: str, rate: str) -> str:
@@ -153,12 +191,12 @@ def models_of(measurements: list[Measurement]) -> Models:
     return {t.score: model for t in overall if (model := t.sweep() or t.confusion) is not None}
 
 
-def hull_entries(models: Models, cost_ratio: float, prevalence: float | None) -> list[Json]:
+def hull_entries(models: Models, cost_ratio: float | None, prevalence: float | None) -> list[Json]:
     """Return the entries of ``hull``."""
     if not models:
         return []
     hull = fastroc.convex_hull(models)
-    optimum = hull.optimum(1, cost_ratio, prevalence)
+    optimum = hull.optimum(1, 1 if cost_ratio is None else cost_ratio, prevalence)
     return [
         {
             "source": each.point.source,

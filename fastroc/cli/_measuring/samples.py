@@ -1,5 +1,6 @@
 """The rows that can be measured, and the counts of those that cannot."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,3 +73,32 @@ def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, 
     labels = batch.label.values[rows][lacking & ~unlabelled]
     omitted = [int(np.count_nonzero(kind)) for kind in (labels, ~labels, unlabelled)]
     return ~lacking if isinstance(rows, slice) else rows[~lacking], omitted
+
+
+def class_sizes(batch: Batch, rows: Any) -> list[float]:
+    """Return the negatives and the positives among some rows, or their weight."""
+    labels, counted = batch.label.values[rows], ~batch.label.missing[rows]
+    if batch.weight is None:
+        return [int(np.count_nonzero(counted & side)) for side in (~labels, labels)]
+    counted &= ~batch.weight.missing[rows]
+    return [
+        batch.weight.values[rows][counted & side].sum(dtype=float) for side in (~labels, labels)
+    ]
+
+
+def rows_by_group(batch: Batch) -> Iterator[tuple[int, Array]]:
+    """Yield the number of each group that has rows, with those rows in order."""
+    if batch.group is not None:
+        # Rows without a group come first, as 0. NumPy sorts one or two bytes in linear time.
+        codes = batch.group.values + 1
+        codes = codes.astype(np.min_scalar_type(codes.max()))
+        ends = np.bincount(codes).cumsum()
+        for number, rows in enumerate(np.split(np.argsort(codes, kind="stable"), ends)[1:]):
+            if len(rows):
+                yield number, rows
+
+
+def named_groups(by: list[str], keys: list[tuple[str, ...]]) -> list[tuple[int, dict[str, str]]]:
+    """Return each group's number with its key in each column, in the order of the keys."""
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return [(number, dict(zip(by, keys[number], strict=True))) for number in order]

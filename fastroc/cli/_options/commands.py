@@ -114,7 +114,7 @@ class Report(Publishing, OfRows):
     max_fpr: Annotated[float | None, "X", "Also give the best threshold within this FPR."]
     top: Annotated[str | None, "K", "Also give the rates of the K most alarming rows."]
     events: Annotated[str | None, "BLOCK[:TOLERANCE]", "Count incidents, and alarms in BLOCK rows."]
-    min_auc: Annotated[float | None, "X", "Fail if a score's AUC over all rows is below X."]
+    min_auc: Annotated[float | None, "X", "Fail if an AUC, or a group's interval, is below X."]
     sketch: Annotated[bool, "", "Use constant memory, and bound the AUC."]
 
     def check(self) -> None:
@@ -152,8 +152,8 @@ class Report(Publishing, OfRows):
         self._check_rows()
         super().check()
 
-    def has_delong_interval(self) -> bool:
-        """Tell whether an AUC gets DeLong's interval."""
+    def has_closed_intervals(self) -> bool:
+        """Tell whether the areas get intervals in closed form."""
         return not (self.sketch or self.weight)
 
     def needs_every_row(self) -> bool:
@@ -194,7 +194,7 @@ class Report(Publishing, OfRows):
         return self._request(self.score, self.flag, _thresholds(self.threshold))
 
     def _used_cluster(self) -> str | None:
-        has_interval = self.has_delong_interval() or self.bootstrap
+        has_interval = self.has_closed_intervals() or self.bootstrap
         return self.cluster and (self.cluster if has_interval else None)
 
 
@@ -211,11 +211,9 @@ class Compare(OfRows):
 
     def check(self) -> None:
         """Refuse bad options before any file is read."""
-        if self.by:
-            raise InputError("The paired test has no groups. Drop --by.")
         if self.weight and self.bootstrap is None:
             raise InputError(
-                "DeLong's test has no weights. Add --bootstrap 1000, or drop --weight."
+                "The paired test has no weights. Add --bootstrap 1000, or drop --weight."
             )
         self._check_rows()
         if self.max_drop is not None and not -1 <= self.max_drop <= 1:

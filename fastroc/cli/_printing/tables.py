@@ -7,17 +7,36 @@ from typing import Any
 
 from rich.cells import cell_len as display_width
 
+from fastroc._errors import absent_class
 from fastroc.cli._exits import print_text, printable
-from fastroc.cli._measuring.results import COUNTS, OMITTED, SHOWN_RATES, Json, interval_name
-from fastroc.cli._options.commands import Merge, Report
+from fastroc.cli._measuring.results import (
+    COUNTS,
+    OMITTED,
+    SHOWN_RATES,
+    Json,
+    auc_ends,
+    ends_of,
+    group_name,
+    interval_name,
+)
+from fastroc.cli._options.commands import Compare, Merge, Report
 
 _Columns = dict[str, Callable[[Json], str]]
-_TEXT_COLUMNS = "detector", "group", "note", ""
+_TEXT_COLUMNS = "detector", "group", "gate", "note", ""
+_SIZES: _Columns = {
+    "positives": lambda entry: _count(entry["positives"]),
+    "negatives": lambda entry: _count(entry["negatives"]),
+}
+_MAX_VERTICES = 12
 _ONLY_THE_HULL = "--prevalence moves only the hull: each precision above is that of these rows."
 
 
 def print_report(
-    document: Json, options: Report | Merge, thresholds: dict[str, float], prevalence: float | None
+    document: Json,
+    options: Report | Merge,
+    thresholds: dict[str, float],
+    prevalence: float | None,
+    notes: list[str],
 ) -> None:
     """Print the results and the hull. `thresholds` are those that scores were given."""
     results = document["results"]
@@ -47,37 +66,60 @@ def print_report(
     incomplete = [result for result in results if any(result["omitted"].values())]
     sections.append(_table("Omitted rows", names | omitted, incomplete))
     sections.append(_hull_table(document["hull"], options.cost_ratio, prevalence))
+    _print_sections([*sections, "\n".join(map(printable, notes))])
+
+
+def print_comparison(document: Json, options: Compare) -> None:
+    """Print a paired test, and those of any groups."""
+    lines = [
+        f"{role:11}{printable(name)}: AUC {_rate(document[field]) or 'undefined'}"
+        for role, name, field in (
+            ("baseline", options.baseline, "auc_a"),
+            ("candidate", options.candidate, "auc_b"),
+        )
+    ]
+    lines.append(f"drop       {_estimate(document['difference'])}")
+    if p_value := _p_value(document):
+        lines.append(f"test       z = {document['z']:.3f}, p = {p_value}")
+    if drop := document.get("average_precision_difference"):
+        lines.append(f"\ndrop in average precision  {_estimate(drop)}")
+    _print_sections(["\n".join(lines), _groups_table(document.get("groups", []))])
+
+
+def _print_sections(sections: list[str]) -> None:
     print_text("\n\n".join(filter(None, sections)))
 
 
-def print_comparison(document: Json, baseline: str, candidate: str) -> None:
-    """Print a paired test."""
-    lines = [
-        f"baseline   {printable(baseline)}: AUC {_rate(document['auc_a']) or 'undefined'}",
-        f"candidate  {printable(candidate)}: AUC {_rate(document['auc_b']) or 'undefined'}",
-        f"drop       {_estimate(document['difference'])}",
-    ]
-    if document["z"] is not None and not math.isnan(document["difference"]["low"]):
-        lines.append(f"test       z = {document['z']:.3f}, p = {document['p_value']:.3g}")
-    if drop := document.get("average_precision_difference"):
-        lines.append(f"\ndrop in average precision  {_estimate(drop)}")
-    print_text("\n".join(lines))
+def _groups_table(groups: list[Json]) -> str:
+    def precision(group: Json) -> str:
+        drop = group.get("average_precision_difference")
+        return _estimate(drop) if drop else ""
 
-
-def group_name(group: dict[str, str] | None) -> str:
-    """Return a group as its keys."""
-    return "(all rows)" if group is None else ", ".join(f"{k}={v}" for k, v in group.items())
+    columns: _Columns = {
+        "group": lambda g: group_name(g["group"]),
+        **_SIZES,
+        "baseline": lambda g: _rate(g["auc_a"]),
+        "candidate": lambda g: _rate(g["auc_b"]),
+        "drop": lambda g: _rate(g["difference"]["estimate"]),
+        "95% interval": lambda g: _span(_ends(g["difference"]), _rate),
+        "p": _p_value,
+        "drop in average precision": precision,
+        "gate": _verdict,
+        "note": lambda g: absent_class(g["positives"], g["negatives"]) or "",
+    }
+    return _table("AUC in each group", columns, groups)
 
 
 def _areas_table(names: _Columns, results: list[Json]) -> str:
     columns: _Columns = {
-        "positives": lambda r: _count(r["positives"]),
-        "negatives": lambda r: _count(r["negatives"]),
+        **_SIZES,
         "AUC": lambda r: _rate(r["auc"]),
-        "95% interval": lambda r: _span(r["auc_interval"] or _resampled(r, "auc"), _rate),
+        "95% interval": lambda r: _span(auc_ends(r), _rate),
         "sketch bounds": lambda r: _span(r["auc_bounds"], "{:.6f}".format),
         "avg precision": lambda r: _rate(r["average_precision"]),
         "its 95% interval": lambda r: _span(_resampled(r, "average_precision"), _rate),
+        "its bounds": lambda r: _span(r["average_precision_bounds"], "{:.6f}".format),
+        "gate": _verdict,
         "note": lambda r: r["undefined"] or "",
     }
     return _table("Results", names | columns, [r for r in results if r["auc"] is not None])
@@ -139,7 +181,21 @@ def _hull_table(vertices: list[Json], cost_ratio: float | None, prevalence: floa
     if cost_ratio is not None:  # An optimum at costs that nobody gave would be poor advice.
         columns[""] = lambda v: f"<- optimal at {cost_ratio:g}" if v["optimal"] else ""
     title = f"Hull at prevalence {prevalence or 0:.4g} (cost ratio: a miss over a false alarm)"
+    if len(vertices) > _MAX_VERTICES:
+        shown = _chosen_vertices(vertices)
+        title += f"\n{len(shown)} of its {len(vertices):,} vertices: --json gives them all"
+        vertices = [vertices[i] for i in shown]
     return _table(title, columns, vertices)
+
+
+def _chosen_vertices(vertices: list[Json]) -> list[int]:
+    """Return the places of the optimum, the ends and each detector, and of others evenly spread."""
+    last = len(vertices) - 1
+    optimum = next(i for i, vertex in enumerate(vertices) if vertex["optimal"])
+    one_of_each = {vertex["source"]: i for i, vertex in enumerate(vertices)}.values()
+    chosen = list(dict.fromkeys([optimum, 0, last, *one_of_each]))[:_MAX_VERTICES]
+    others, room = sorted(set(range(last)) - set(chosen)), _MAX_VERTICES - len(chosen)
+    return sorted(chosen + [others[i * len(others) // room] for i in range(room)])
 
 
 def _table(title: str, columns: _Columns, entries: list[Json]) -> str:
@@ -167,9 +223,20 @@ def _threshold(entry: Json) -> str:
     return "flag nothing" if entry["threshold"] is None else str(entry["threshold"])
 
 
+def _verdict(entry: Json) -> str:
+    return {True: "", False: "FAILED", None: "not judged"}[entry["passed"]]
+
+
+def _p_value(test: Json) -> str:
+    return "" if test["z"] is None or not _ends(test["difference"]) else f"{test['p_value']:.3g}"
+
+
+def _ends(interval: Json) -> list[float] | None:
+    return ends_of(interval["low"], interval["high"])
+
+
 def _estimate(interval: Json) -> str:
-    ends = None if math.isnan(interval["low"]) else [interval["low"], interval["high"]]
-    shown = _rate(interval["estimate"]) or "undefined"
+    shown, ends = _rate(interval["estimate"]) or "undefined", _ends(interval)
     return f"{shown}, 95% interval {_span(ends, _rate)}" if ends else shown
 
 

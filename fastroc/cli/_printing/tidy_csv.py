@@ -1,7 +1,5 @@
 """The results as CSV: a row for each detector and group, and a column for each value."""
 
-import csv
-import io
 import re
 import sys
 from collections.abc import Iterator
@@ -16,12 +14,15 @@ _ENDS = dict.fromkeys(["low", "high"])
 _IF_NULL = {
     "auc_interval": _ENDS,
     "auc_bounds": _ENDS,
+    "average_precision_bounds": _ENDS,
     "confusion": dict.fromkeys([*COUNTS, *NAMES]),
     "at_max_fpr": dict.fromkeys(["threshold", *COUNTS, *NAMES]),
     "top": dict.fromkeys(["k", *COUNTS, *NAMES]),
 }
 """A field that is null keeps its columns, so that the header depends on the options alone."""
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
+_SEPARATOR = re.compile(r'[,;\t"\r\n]')
+"""Spreadsheets also split at semicolons and tabs, which the module `csv` would not quote."""
 _NUMBER = re.compile(r"[-+]\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
@@ -60,14 +61,16 @@ def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _line(fields: list[Any]) -> str:
-    # The writer quotes a carriage return only while its own line ending has one.
-    line = io.StringIO()
-    csv.writer(line).writerow(_as_text(c) if isinstance(c, str) else c for c in fields)
-    return line.getvalue().removesuffix("\r\n")
+    return ",".join(
+        _as_text(field) if isinstance(field, str) else "" if field is None else str(field)
+        for field in fields
+    )
 
 
 def _as_text(text: str) -> str:
     """Return text that neither a spreadsheet nor a terminal would act on."""
     if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
-    return text if text.isprintable() or not sys.stdout.isatty() else printable(text)
+    if not text.isprintable() and sys.stdout.isatty():
+        text = printable(text)
+    return '"{}"'.format(text.replace('"', '""')) if _SEPARATOR.search(text) else text
