@@ -10,7 +10,7 @@ from fastroc._algorithms.gathering import select
 from fastroc._arguments import one_of
 from fastroc._errors import InputError
 from fastroc._inputs.containers.arrays import KEY_ARGUMENTS, NUMBER_TYPES
-from fastroc._inputs.containers.lazy import computed
+from fastroc._inputs.containers.from_dask import computed
 from fastroc._inputs.containers.unpacking import key_parts, unpack
 from fastroc._types import Array
 

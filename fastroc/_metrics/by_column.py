@@ -13,7 +13,7 @@ from fastroc._algorithms.rows import Rows
 from fastroc._errors import InputError
 from fastroc._inputs.columns import read_columns
 from fastroc._inputs.containers.arrays import to_array
-from fastroc._inputs.containers.lazy import computed
+from fastroc._inputs.containers.from_dask import computed
 from fastroc._inputs.containers.unpacking import frame_columns, unpack
 from fastroc._inputs.scored_rows import read_models
 from fastroc._inputs.scores import read_scores

@@ -10,7 +10,7 @@ import dask
 from dask.delayed import delayed
 
 from fastroc._errors import InputError
-from fastroc._inputs.containers.shuffles import require_one_order
+from fastroc._inputs.containers.from_dask import side_by_side
 from fastroc._inputs.containers.unpacking import unpack
 from fastroc._inputs.labels import ABSENT, find_classes
 from fastroc._inputs.weights import read_weighted
@@ -38,10 +38,10 @@ class Shards:
     def __init__(self, columns: dict[str, Any], options: dict[str, Any]) -> None:
         if columns["sample_weight"] is None:
             columns = {name: own for name, own in columns.items() if name != "sample_weight"}
+        columns, _ = side_by_side(columns)
         self.options = options
         self._chunks = {name: _chunks(name, column) for name, column in columns.items()}
         self._lengths = [_known_lengths(column) for column in columns.values()]
-        require_one_order(list(columns), list(columns.values()))
         # Columns of one frame line up, and measuring them first would read it once more.
         if None in self._lengths and len(set(map(len, self._chunks.values()))) == 1:
             self._shards = [list(shard) for shard in zip(*self._chunks.values(), strict=True)]
@@ -119,7 +119,6 @@ def _chunks(name: str, column: Any) -> list[Any]:
         )
     if hasattr(column, "numblocks") and column.ndim > 1:
         column = column.rechunk(dict.fromkeys(range(1, column.ndim), -1))
-    # Optimised apart, two columns could each get a shuffle of their own, and so another row order.
     chunks = column.to_delayed(optimize_graph=False)
     return list(getattr(chunks, "flat", chunks))
 

@@ -22,7 +22,7 @@ from fastroc._runtime.threads import thread_count
 from fastroc.dask import _metrics, _passes, _ranges
 from tests import oracles
 from tests.distributions import ORDINARY, standard
-from tests.inputs.test_lazy_columns import AUC, ROWS, merged, merged_files
+from tests.inputs.test_lazy_columns import ADVICE, AUC, merged
 from tests.metrics.test_batches import corners, rows_of
 from tests.strategies import DIRECTIONS, scored
 
@@ -218,36 +218,19 @@ MEASURES = {
 @pytest.mark.parametrize("name", MEASURES)
 def test_arrays_that_are_shuffled_apart_are_refused(name, local):
     f = merged()
-    for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (f.y.to_dask_array(True), f.s)]:
-        with pytest.raises(InputError, match="Pass the frame's series"):
-            MEASURES[name](y, s)
+    with pytest.raises(InputError, match=ADVICE):
+        MEASURES[name](f.y.values, f.s.values)
 
 
-def test_series_and_arrays_whose_order_is_settled_are_accepted(local):
-    f = merged()
-    assert fastroc.dask.roc_auc(f.y, f.s) == AUC
-    both = f[["y", "s"]].astype(float).values
-    assert fastroc.dask.roc_auc(both[:, 0], both[:, 1]) == AUC
-    plain = dd.from_pandas(ROWS, npartitions=3)
-    for f in (plain, merged().persist(), merged().set_index("id"), merged(shuffle_method="tasks")):
-        assert fastroc.dask.roc_auc(f.y.values, f.s.values) == AUC
-        assert fastroc.dask.roc_auc(f.y, f.s.values) == AUC
-
-
-def test_a_clusters_shuffle_keeps_arrays_side_by_side_if_their_partitions_match(client):
-    f = merged()
-    assert fastroc.dask.roc_auc(f.y.values, f.s.values) == AUC
-    assert fastroc.dask.roc_auc(f.y, f.s.values) == AUC
-
-
-def test_arrays_that_a_cluster_deals_into_different_partitions_need_a_sort(client, tmp_path):
-    f = merged_files(tmp_path)
-    assert fastroc.dask.roc_auc(f.y, f.s) == AUC
-    tied, by_id = f.sort_values("g"), f.set_index("id")
-    for y, s in [(f.y.values, f.s.values), (f.y, f.s.values), (tied.y.values, tied.s.values)]:
-        with pytest.raises(InputError, match="Pass the frame's series"):
-            fastroc.dask.roc_auc(y, s)
-    assert fastroc.dask.roc_auc(by_id.y.values, by_id.s.values) == AUC
+@pytest.mark.parametrize("roc_auc", [fastroc.roc_auc, fastroc.dask.roc_auc])
+@pytest.mark.parametrize("reorder", [lambda f: f, lambda f: f.sort_values("g")])
+def test_a_clusters_shuffles_are_held_to_the_same_rule(reorder, roc_auc, client):
+    f = reorder(merged())
+    assert roc_auc(f.y, f.map_partitions(lambda rows: rows.s)) == AUC
+    with pytest.raises(InputError, match=ADVICE):
+        roc_auc(f.y, f.s.values)
+    f = f.persist()
+    assert roc_auc(f.y.values, f.s.values) == fastroc.roc_auc(f.y.compute(), f.s) == AUC
 
 
 def test_a_worker_fetches_the_index_at_most_once(client):

@@ -12,8 +12,8 @@ import numpy as np
 from fastroc._errors import InputError
 from fastroc._inputs.containers.arrays import NUMBER_TYPES, require_one_column, unpack_array
 from fastroc._inputs.containers.from_arrow import is_arrow, unpack_arrow
+from fastroc._inputs.containers.from_dask import computed, is_lazy
 from fastroc._inputs.containers.from_polars import is_polars, unpack_polars
-from fastroc._inputs.containers.lazy import computed, is_lazy
 from fastroc._inputs.contents import Contents
 from fastroc._types import Array
 
