@@ -1,8 +1,7 @@
-"""Text in a NumPy array or a Polars series, numbered without a Python object for each row.
+"""Columns of text, numbered without a Python object for each row.
 
-Both kinds of column can be sliced, indexed and compared alike. Two labels take two comparisons.
-Keys are hashed and the hashes numbered; then every row is compared with one that has its hash, so
-that a collision cannot merge two keys.
+Two labels take two comparisons. More keys are hashed and the hashes numbered; then every row is
+compared with one that has its hash, so that a collision cannot merge two keys.
 """
 
 from collections.abc import Callable
@@ -21,33 +20,33 @@ TEXT_ROWS = 1 << 17
 _GLANCED_ROWS = 16
 
 
-def as_two_labels(column: Any) -> Contents | None:
-    """Return the contents of a column of at most two texts, and None for any other."""
-    if hasattr(column.dtype, "na_object"):  # Such a null can compare as equal to a text.
-        return None
-    glance = [column[row] for row in range(0, len(column), len(column) // _GLANCED_ROWS + 1)]
+def as_two_labels(
+    size: int, item_at: Callable[[int], Any], differs_from: Callable[[int], Any]
+) -> Contents | None:
+    """Return the contents of a column of at most two texts, and None for any other.
+
+    Both functions take a row. `differs_from` has the column's own library compare all rows with it.
+    """
+    glance = [item_at(row) for row in range(0, size, size // _GLANCED_ROWS + 1)]
     if not all(isinstance(item, str | bytes) for item in glance) or len(set(glance)) not in (1, 2):
         return None
     try:
-        is_other = _differs(column, glance[0])
+        is_other = np.asarray(differs_from(0))
         rows = [0, int(np.argmax(is_other))] if is_other.any() else [0]
-        if not isinstance(last := column[rows[-1]], str | bytes):
+        if not isinstance(item_at(rows[-1]), str | bytes):
             return None
-        if len(rows) == 2 and (is_other & _differs(column, last)).any():
+        if len(rows) == 2 and (is_other & np.asarray(differs_from(rows[1]))).any():
             return None
     except (TypeError, ValueError):  # An object such as pd.NA is neither equal nor unequal.
         return None
-    return Contents(is_other.view(np.uint8), None, np.asarray(column[rows]).astype(object))
-
-
-def _differs(column: Any, text: str | bytes) -> Array:
-    if isinstance(column, np.ndarray):  # A bare text would lose its trailing null characters.
-        return np.asarray(column != np.array(text, column.dtype))
-    return np.asarray(column != text)
+    return Contents(is_other.view(np.uint8), None, np.fromiter(map(item_at, rows), object))
 
 
 def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, Indices32] | None:
-    """Return the distinct texts in no order and each row's code, or None if two share a hash."""
+    """Return the distinct texts in no order and each row's code, or None if two share a hash.
+
+    `column` is a NumPy array or a Polars series, which slice, index and compare alike.
+    """
     team, blocks = Team(len(column), Pace.COUNTING_ROWS), blocks_of(len(column), TEXT_ROWS)
     distinct_hashes, codes = number_sparse(
         len(column), lambda block, _: np.ascontiguousarray(hashes_of(column[block])).view(np.int64)

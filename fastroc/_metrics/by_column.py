@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,13 +14,21 @@ from fastroc._errors import InputError
 from fastroc._inputs.columns import read_columns
 from fastroc._inputs.containers.arrays import to_array
 from fastroc._inputs.containers.from_dask import computed
-from fastroc._inputs.containers.unpacking import frame_columns, unpack
+from fastroc._inputs.containers.unpacking import named_columns, unpack
 from fastroc._inputs.scored_rows import read_models
 from fastroc._inputs.scores import read_scores
 from fastroc._metrics.by_group import warn_of_undefined
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.threads import Team
 from fastroc._types import Direction, NanPolicy
+
+
+class _Named(NamedTuple):
+    """A table's column, with the name that errors give it and its title or number in the table."""
+
+    name: str
+    title: Any
+    data: Any
 
 
 def auc_by_column(
@@ -55,27 +63,25 @@ def auc_by_column(
     """
     given = {"y_true": y_true, "scores": scores, "sample_weight": sample_weight}
     y_true, scores, sample_weight = computed(given).values()
-    score_columns, label_columns = _split("scores", scores), _split("y_true", y_true)
-    if score_columns is None:
+    models, labels = _split("scores", scores), _split("y_true", y_true)
+    if models is None:
         raise InputError("scores must have the shape (n, k). For one column, call roc_auc.")
-    count = len(score_columns)
-    if label_columns is None or len(label_columns) == 1:
-        labels = [("y_true", unpack("y_true", y_true))] * count
-    elif len(label_columns) == count:
-        labels = [(f"y_true[:, {j}]", column) for j, column in enumerate(label_columns)]
-    else:
+    count = len(models)
+    if labels is None or len(labels) == 1:
+        labels = [_Named("y_true", None, unpack("y_true", y_true))] * count
+    elif len(labels) != count:
         raise InputError(
-            f"y_true has {len(label_columns)} columns but scores has {count}. "
+            f"y_true has {len(labels)} columns but scores has {count}. "
             "Pass one column of labels, or one for each column of scores."
         )
     weights = None if sample_weight is None else unpack("sample_weight", sample_weight)
 
     def read_all(j: int) -> Rows:
-        named = dict([labels[j], (f"scores[:, {j}]", _contiguous(score_columns[j]))])
+        named = {labels[j].name: labels[j].data, models[j].name: _contiguous(models[j].data)}
         return read_models(named, weights, pos_label, direction, nan_policy)[0][0]
 
     def read_beside(first: Rows, j: int) -> Rows:
-        named = {"y_true": first.positive, f"scores[:, {j}]": _contiguous(score_columns[j])}
+        named = {"y_true": first.positive, models[j].name: _contiguous(models[j].data)}
         return first._replace(scores=read_scores(read_columns("raise", **named)[1], direction))
 
     read: Callable[[int], Rows] = read_all
@@ -89,14 +95,13 @@ def auc_by_column(
         positives = rows.count_positives()
         return auc_of(rows, positives) if 0 < positives < rows.size else math.nan
 
-    length = len(score_columns[0]) if count else 0
+    length = len(models[0].data) if count else 0
     team = Team.for_tasks(count, length)
     if team.size > count:  # Each column can use all threads instead.
         team = Team(0)
     areas = np.array(team.map(measure, range(count)), np.float64)
-    warn_of_undefined(
-        "AUC", np.isnan(areas), np.arange(count), "there is only one class", "columns"
-    )
+    titles = np.fromiter((model.title for model in models), object, count)
+    warn_of_undefined("AUC", np.isnan(areas), titles, "there is only one class", "columns")
     return areas
 
 
@@ -105,11 +110,10 @@ def _contiguous(column: Any) -> Any:
     return np.ascontiguousarray(column) if type(column) is np.ndarray else column
 
 
-def _split(name: str, table: Any) -> list[Any] | None:
+def _split(name: str, table: Any) -> list[_Named] | None:
     """Return the columns of something two-dimensional, and otherwise None."""
-    if (columns := frame_columns(table)) is not None:
-        return columns
-    if getattr(table, "ndim", 2) != 2:
+    if (columns := named_columns(name, table)) is not None:
+        return [_Named(f"{name}[{title!r}]", title, data) for title, data in columns]
+    if getattr(table, "ndim", 2) != 2 or (array := to_array(name, table)).ndim != 2:
         return None
-    array = to_array(name, table)
-    return list(array.T) if array.ndim == 2 else None
+    return [_Named(f"{name}[:, {j}]", j, data) for j, data in enumerate(array.T)]

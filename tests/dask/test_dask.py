@@ -35,7 +35,7 @@ def local():
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     options |= {"n_workers": 2, "processes": True}
     # A cluster sets OMP_NUM_THREADS=1 here too, which would hold later tests to one thread.
     with mock.patch.dict(os.environ), LocalCluster(**options) as cluster:

@@ -144,9 +144,77 @@ def test_texts_that_share_a_hash_stay_apart(monkeypatch):
         assert count_by_key(column(list("cabc"))) == [("a", 1), ("b", 1), ("c", 2)]
 
 
-def test_a_trailing_null_character_makes_another_label():
-    labels = np.array(["a\0", "a", "a\0"], object)
-    assert fastroc.roc_auc(labels, [2, 1, 3], pos_label="a\0") == 1
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(TEXT_COLUMNS[name] for name in ("list", "objects", "pandas text", "arrow", "polars")),
+        lambda v: pl.Series(v, dtype=pl.Categorical),
+        lambda v: pl.Series([item.encode() for item in v]),
+        lambda v: pa.array([item.encode() for item in v]),
+    ],
+)
+def test_a_trailing_null_character_makes_another_text(column):
+    for texts in (["a\0", "a", "a\0"], ["a", "a\0"], ["a\0"], ["a", "\0", "", "a\0\0", "a\0"]):
+        keys = column(texts)
+        items = keys.to_pylist() if isinstance(keys, pa.Array) else list(keys)
+        assert count_by_key(keys) == sorted(collections.Counter(items).items())
+        if len(set(texts)) == 2:
+            scores = [text == texts[0] for text in texts]
+            assert fastroc.roc_auc(keys, scores, pos_label=items[0]) == 1
+            assert fastroc.roc_auc(keys, scores, pos_label=items[1]) == 0
+
+
+@pytest.mark.parametrize("index_type", ["int8", "uint8", "int16", "uint64"])
+@pytest.mark.parametrize("value", [str, int, float])
+def test_chunks_may_together_outgrow_the_indices_of_their_dictionaries(index_type, value):
+    indices = pa.array([*range(100), None, 7], index_type)
+    starts = [0, 0, 60, 200, 0]
+    entries = [pa.array([value(start + i) for i in range(100)]) for start in starts]
+    keys = pa.chunked_array([pa.DictionaryArray.from_arrays(indices, table) for table in entries])
+    expected = collections.Counter(value(start + i) for start in starts for i in [*range(100), 7])
+    for column in (keys, pd.Series(pd.arrays.ArrowExtensionArray(keys))):
+        assert count_by_key(column, nan_policy="omit") == sorted(expected.items())
+
+
+def test_chunks_may_together_outgrow_the_ends_of_their_runs():
+    runs = [
+        pc.run_end_encode(pa.array([i % 2] * 30_000), run_end_type=pa.int16()) for i in range(3)
+    ]
+    assert count_by_key(pa.chunked_array(runs)) == [(0, 60_000), (1, 30_000)]
+
+
+@pytest.mark.parametrize(
+    ("column", "way_out"),
+    [
+        (pl.col("score") > 1, r"frame\.select\(expression\)"),
+        ([pl.col("a"), pl.col("b")], r"frame\.select\(expression\)"),
+        (pl.selectors.numeric(), r"frame\.select\(expression\)"),
+        (pl.LazyFrame({"score": [1, 2]}), r"frame\.collect\(\)"),
+    ],
+    ids=["expression", "list", "selector", "lazy frame"],
+)
+def test_what_polars_has_yet_to_evaluate_is_refused_with_the_way_out(column, way_out):
+    for name, call in {
+        "y_true": lambda: fastroc.confusion(column, [0, 1]),
+        "y_score": lambda: fastroc.roc_auc([0, 1], column),
+        "scores": lambda: fastroc.auc_by_column([0, 1], column),
+        "groups": lambda: fastroc.auc_by_group([0, 1], [0, 1], column),
+    }.items():
+        with pytest.raises(InputError, match=f"^{name} is a Polars .*{way_out}"):
+            call()
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_errors_and_warnings_name_the_column_of_a_table(table):
+    good = table({"old": [0, 1], "new": [0, 1]})
+    for bad, message in (([0.5, np.nan], "has 1 missing"), (["a", "b"], "must hold numbers")):
+        for y_true in ([0, 1], good):
+            with pytest.raises(InputError, match=rf"^scores\['new'\] {message}"):
+                fastroc.auc_by_column(y_true, table({"old": [0.1, 0.2], "new": bad}))
+    with pytest.raises(InputError, match=r"y_true\['flood'\]"):
+        fastroc.auc_by_column(table({"fire": [0, 1], "flood": [1, 2]}), good)
+    with pytest.warns(fastroc.UndefinedMetricWarning, match="the first being 'new'"):
+        fastroc.auc_by_column(table({"fire": [0, 1], "flood": [1, 1]}), good)
 
 
 @pytest.mark.parametrize("column", [np.asarray, pl.Series, pa.array, pd.Series])

@@ -19,7 +19,7 @@ NUMBER_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefdg")
 
 def unpack_array(name: str, data: Any) -> Contents:
     """Return the contents of anything that NumPy can make one column of."""
-    array = to_array(name, data)
+    array = data if type(data) is np.ndarray else to_array(name, data)
     if array.ndim != 1:
         require_one_column(name, array.shape, can_ravel=True)
     if isinstance(array, np.ma.MaskedArray):
@@ -31,10 +31,17 @@ def unpack_array(name: str, data: Any) -> Contents:
     if array.dtype.kind in "mM":
         return Contents(array, np.isnat(array))
     if array.dtype.kind in "OUST":
-        return text.as_two_labels(array) or _as_fixed_width(array) or unpack_objects(name, array)
+        return _as_two_labels(array) or _as_fixed_width(array) or unpack_objects(name, array)
     if np.can_cast(array.dtype, np.float32):
         return Contents(narrow.widen(array))
     raise InputError(f"{name} has type {array.dtype}, which has no order. Pass real numbers.")
+
+
+def _as_two_labels(array: Array) -> Contents | None:
+    if hasattr(array.dtype, "na_object"):  # Such a null can compare as equal to a text.
+        return None
+    # With a slice, since a bare text would lose its trailing null characters.
+    return text.as_two_labels(len(array), array.item, lambda row: array != array[row : row + 1])
 
 
 def _as_fixed_width(array: Array) -> Contents | None:

@@ -1,6 +1,6 @@
 """Arrow arrays, chunked or not, read through their own methods."""
 
-import sys
+import importlib
 from typing import Any
 
 import numpy as np
@@ -31,12 +31,10 @@ def unpack_arrow(name: str, data: Any) -> Contents:
 def _unpack(name: str, data: Any) -> Contents:
     if not len(data):
         return unpack_array(name, [] if data.type.num_fields else np.asarray(data))
-    if hasattr(data.type, "run_end_type"):
-        return _unpack_runs(name, _in_one_piece(data))
+    if hasattr(data.type, "run_end_type") or hasattr(data.type, "index_type"):
+        return _unpack_encoded(name, getattr(data, "chunks", [data]))
     if str(data.type) in _VIEWS:
         data = data.cast(_VIEWS[str(data.type)])
-    if hasattr(data.type, "index_type"):
-        return _unpack_dictionary(name, data)
     if not data.null_count:
         return _unpack_present(name, data)
     # Converted along with the values, nulls would turn integers into floats.
@@ -46,10 +44,7 @@ def _unpack(name: str, data: Any) -> Contents:
 def _unpack_present(name: str, data: Any) -> Contents:
     kind = str(data.type)
     if kind in _TEXT and len(data):
-        if "pyarrow.compute" in sys.modules and (labels := as_two_labels(_Comparable(data))):
-            return labels
-        encoded = _in_one_piece(data.dictionary_encode())
-        return Contents(np.asarray(encoded.indices), None, np.asarray(encoded.dictionary))
+        return _unpack_text(data)
     if kind.startswith(("time32", "time64")) or getattr(data.type, "tz", None):
         stored = np.asarray(data.cast(f"int{data.type.bit_width}"))
         ticks = stored.astype(f"{'M' if kind.startswith('timestamp') else 'm'}8[{data.type.unit}]")
@@ -57,44 +52,44 @@ def _unpack_present(name: str, data: Any) -> Contents:
     return unpack_array(name, np.asarray(data))
 
 
-class _Comparable:
-    """Arrow text with NumPy's operators. Comparing it twice is quicker than encoding it."""
-
-    def __init__(self, data: Any) -> None:
-        self._data, self.dtype = data, data.type
-
-    def __len__(self) -> int:
-        return len(self._data)
-
-    def __getitem__(self, rows: int | list[int]) -> Any:
-        if isinstance(rows, list):
-            return np.array([self[row] for row in rows], object)
-        return self._data[rows].as_py()
-
-    def __ne__(self, text: object) -> Any:
-        return sys.modules["pyarrow.compute"].not_equal(self._data, text)
+def _unpack_text(data: Any) -> Contents:
+    # Comparing twice is quicker than encoding.
+    compute = importlib.import_module("pyarrow.compute")
+    if labels := as_two_labels(
+        len(data), lambda row: data[row].as_py(), lambda row: compute.not_equal(data, data[row])
+    ):
+        return labels
+    encoded = data.dictionary_encode()
+    encoded = encoded.combine_chunks() if hasattr(encoded, "chunks") else encoded
+    return Contents(np.asarray(encoded.indices), None, np.asarray(encoded.dictionary))
 
 
-def _unpack_dictionary(name: str, data: Any) -> Contents:
-    """Read the dictionary as a column of its own, since it may hold nulls or repeat a value."""
-    chunks = getattr(data, "chunks", [data])
-    if any(chunk.dictionary.null_count for chunk in chunks) and len(chunks) > 1:
-        return unpack_arrow(name, data.cast(data.type.value_type))  # Arrow cannot join those.
-    data = _in_one_piece(data)
-    indices = unpack_arrow(name, data.indices)
-    if not len(data.dictionary):
-        return indices
-    return unpack_arrow(name, data.dictionary).at(indices.values).lacking(indices.missing)
+def _unpack_encoded(name: str, chunks: list[Any]) -> Contents:
+    """Return the contents of chunks that each have a dictionary, or runs.
+
+    Their entries are read end to end as a column of their own, since they may hold nulls and
+    repeats. Arrow cannot join such chunks once they outgrow the type of their indices.
+    """
+    chunked = importlib.import_module("pyarrow").chunked_array
+    entries, indices = zip(*map(_entries_and_indices, chunks), strict=True)
+    rows = unpack_arrow(name, chunked(indices))
+    kept, starts = [entries[0]], [0]
+    for table in entries[1:]:
+        is_new = not table.equals(kept[-1])  # Chunks often share one large dictionary.
+        starts.append(starts[-1] + (len(kept[-1]) if is_new else 0))
+        if is_new:
+            kept.append(table)
+    if not any(map(len, kept)):
+        return rows
+    codes = rows.values
+    if len(kept) > 1:
+        codes = codes.astype(np.uint32) + np.array(starts, np.uint32).repeat([*map(len, chunks)])
+    return unpack_arrow(name, chunked(kept)).at(codes).lacking(rows.missing)
 
 
-def _unpack_runs(name: str, data: Any) -> Contents:
+def _entries_and_indices(chunk: Any) -> tuple[Any, Any]:
+    if hasattr(chunk, "dictionary"):
+        return chunk.dictionary, chunk.indices
     # A slice keeps all the runs of the array that it came from.
-    ends = np.clip(np.asarray(data.run_ends).astype(np.int64) - data.offset, 0, len(data))
-    runs = np.repeat(np.arange(len(ends), dtype=np.uint32), np.diff(ends, prepend=0))
-    return unpack_arrow(name, data.values).at(runs)
-
-
-def _in_one_piece(data: Any) -> Any:
-    if not hasattr(data, "chunks"):
-        return data
-    return data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
+    ends = np.clip(np.asarray(chunk.run_ends).astype(np.int64) - chunk.offset, 0, len(chunk))
+    return chunk.values, np.arange(len(ends), dtype=np.uint32).repeat(np.diff(ends, prepend=0))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastroc._algorithms.tables.numbering import example_rows
+from fastroc._errors import InputError
 from fastroc._inputs import text
 from fastroc._inputs.clocks import unpack_clock_times
 from fastroc._inputs.containers.arrays import unpack_array
@@ -17,6 +18,16 @@ _BEYOND_NUMPY = ("Int128", "UInt128", "Decimal", "Object")
 def is_polars(data: Any) -> bool:
     """Tell whether this is a Polars series."""
     return hasattr(type(data), "drop_nulls") and hasattr(type(data), "to_list")
+
+
+def refuse_unevaluated(name: str, data: Any) -> None:
+    """Refuse an expression, a list of them or a lazy frame, none of which has rows yet."""
+    kind = type(data[0] if isinstance(data, list | tuple) and data else data)
+    if kind.__module__.startswith("polars.") and not hasattr(kind, "to_numpy"):
+        is_frame = hasattr(kind, "collect")
+        found = "a Polars LazyFrame" if is_frame else "a Polars expression"
+        way_out = "frame.collect()" if is_frame else 'frame["score"] or frame.select(expression)'
+        raise InputError(f"{name} is {found}, which has no rows yet. Pass its values: {way_out}.")
 
 
 def unpack_polars(name: str, series: Any) -> Contents:
@@ -51,8 +62,8 @@ def _unpack_categories(series: Any) -> Contents:
 
 
 def _unpack_text(series: Any) -> Contents | None:
-    if contents := text.as_two_labels(series):
-        return contents
+    if labels := text.as_two_labels(len(series), series.item, lambda row: series != series[[row]]):
+        return labels
     numbered = text.number_text(series, lambda block: block.hash().to_numpy())
     return None if numbered is None else _in_order(numbered[0]).at(numbered[1])
 

@@ -1,0 +1,57 @@
+"""pandas series, indices and frames, read through their own methods."""
+
+from typing import Any
+
+import numpy as np
+
+from fastroc._inputs.containers.arrays import unpack_array
+from fastroc._inputs.containers.from_arrow import unpack_arrow
+from fastroc._inputs.contents import Contents
+from fastroc._types import Array
+
+_SHORT_FRAME = 1 << 14
+"""Up to so many rows, making a series of each column costs more than copying the frame."""
+
+
+def is_pandas(data: Any) -> bool:
+    """Tell whether this is a pandas series, index or array."""
+    return hasattr(type(data), "factorize")
+
+
+def unpack_pandas(name: str, data: Any) -> Contents:
+    """Return the contents of a pandas column of any type."""
+    if isinstance(data.dtype, np.dtype):
+        return unpack_array(name, data.to_numpy())
+    array = getattr(data, "array", data)
+    storage = str(getattr(array.dtype, "storage", ""))
+    # Dates and timestamps are left to pandas, so that they come back as its own objects.
+    if storage.startswith("pyarrow") and array.dtype.kind != "M":
+        return unpack_arrow(name, array.__arrow_array__())
+    if storage == "python":
+        return unpack_array(name, np.asarray(array))
+    if hasattr(array, "categories"):
+        if array.categories.inferred_type.startswith("mixed"):  # Unused text may sit among numbers.
+            array = array.remove_unused_categories()
+        return _decode(unpack_pandas(name, array.categories), array.codes)
+    if array.dtype.kind in "OUM":
+        codes, distinct = array.factorize()
+        return _decode(unpack_array(name, np.asarray(distinct)), codes)
+    missing = np.array(array.isna(), bool)
+    # Converted along with the values, nulls would turn integers into floats.
+    return unpack_array(name, array[~missing] if missing.any() else array).spread(missing)
+
+
+def split_frame(frame: Any) -> list[Any]:
+    """Return the columns of a data frame."""
+    types = set(frame.dtypes)
+    if len(frame) <= _SHORT_FRAME and len(types) == 1 and isinstance(types.pop(), np.dtype):
+        return list(frame.to_numpy().T)
+    return [column for _, column in frame.items()]
+
+
+def _decode(entries: Contents, codes: Array) -> Contents:
+    """Return the entries that the codes name. A negative code is a missing value."""
+    missing = codes < 0
+    if not len(entries.values):
+        return Contents(np.zeros(len(codes)), missing)
+    return entries.at(codes).lacking(missing)
