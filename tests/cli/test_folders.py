@@ -2,14 +2,13 @@
 
 import bz2
 import gzip
-import json
 import lzma
 from pathlib import Path
 
 import pytest
 
 import fastroc
-from fastroc.cli._options.commands import Report
+from fastroc.cli._options.request import Request
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
 from fastroc.cli._reading.paths import (
@@ -18,7 +17,7 @@ from fastroc.cli._reading.paths import (
     find_sources,
     refuse_output_among_inputs,
 )
-from tests.cli.commands import CLEAN, JSON_LINES, parquet_bytes
+from tests.cli.commands import CLEAN, JSON_LINES
 
 
 @pytest.mark.parametrize(
@@ -146,71 +145,12 @@ def test_a_total_is_refused_just_where_the_next_run_would_find_it(pattern, outpu
     refuse_output_among_inputs(Path(output), [output, "job/today.fastroc"])
 
 
-def added(name, **more):
-    return {"add": {"path": name, **more}}
-
-
-def write_delta(command, commits):
-    for name in ("a b.parquet", "c.parquet"):
-        command.write(f"t/day=1/{name}", parquet_bytes())
-    for version, actions in commits.items():
-        command.write(f"t/_delta_log/{version:020}.json", "\n".join(map(json.dumps, actions)))
-
-
-A, C = "day=1/a%20b.parquet", "day=1/c.parquet"
-
-
-def test_a_delta_table_that_only_grew_is_read(command):
-    write_delta(command, {0: [{"commitInfo": {}}, added(A)], 1: [added(C, deletionVector=None)]})
-    assert command.report_on("t").overall["positives"] == 6
-
-
-@pytest.mark.parametrize(
-    "commits",
-    [
-        {0: [added(A)], 1: [{"remove": {"path": A}}, added(C)]},
-        {0: [added(A), added(C, deletionVector={"cardinality": 1})]},
-        {7: [added(A), added(C)]},
-        {0: [added(A)]},
-        {0: ["damaged"]},
-    ],
-    ids=["overwritten", "deleted rows", "log cut short", "never committed", "damaged"],
-)
-def test_any_other_delta_table_is_refused_by_whatever_path(commits, command):
-    write_delta(command, commits)
-    for path in (".", "t", "t/day=1", "t/*/*.parquet"):
-        assert "is a Delta table" in command.report_on(path).refusal
-    assert command.report_on(f"t/{C}").overall["positives"] == 3
-
-
-@pytest.mark.parametrize(
-    ("operation", "files", "is_read"),
-    [("append", 2, True), ("overwrite", 2, False), ("append", 3, False)],
-)
-def test_an_iceberg_table_is_read_only_if_it_only_grew(operation, files, is_read, command):
-    summary = {"operation": operation, "total-data-files": "2"}
-    snapshots = [
-        {"snapshot-id": 1, "summary": {"operation": "append"}},
-        {"snapshot-id": 2, "parent-snapshot-id": 1, "summary": summary},
-    ]
-    log = {"last-updated-ms": 1, "current-snapshot-id": 2, "snapshots": snapshots}
-    command.write("t/metadata/v2.metadata.json", json.dumps(log))
-    for i in range(files):
-        command.write(f"t/data/{i}.parquet", parquet_bytes())
-    for found in map(command.report_on, ("t", "t/data")):
-        assert found.overall["positives"] == 6 if is_read else "an Iceberg table" in found.refusal
-
-
-def test_a_hudi_table_is_refused(command):
-    command.write("t/.hoodie/hoodie.properties", "")
-    command.write("t/a.parquet", parquet_bytes())
-    assert "is a Hudi table" in command.report_on("t").refusal
-
-
 def test_a_second_pass_gives_the_same_groups_and_repeats_no_note(command, capsys):
     for name in "ba":
         command.write(f"job/{name}.csv", CLEAN * 2)
-    request = Report(["job"], "label", ["score"], by=["file", "label"]).request()
+    request = Request(
+        "label", ["score"], [], {}, None, None, ["file", "label"], [], None, False, [], None
+    )
     batches = Batches(find_sources(["job"]), request, 10)
     first, second = (batches.joined().group.values.tolist() for _ in range(2))
     assert first == second == [0, 1, 0, 1, 1, 0] * 2 + [2, 3, 2, 3, 3, 2] * 2

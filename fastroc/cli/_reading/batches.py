@@ -38,6 +38,9 @@ class Batches:
     meanings: Meanings
 
     def __init__(self, sources: list[Source], request: Request, max_groups: int) -> None:
+        table = next(filter(None, (source.table for source in sources)), None)
+        if table and request.takes_row_order_for_time():
+            raise InputError(f"{table}, whose rows have no order. Give --events a --time COLUMN.")
         self._sources, self._request, self._max_groups = sources, request, max_groups
         self._guidance = Guidance(request.hints(), request.nulls, request.quoting, Notices())
         self._in_other_parts: dict[str, tuple[Steps, set[Steps]]] = {}
@@ -58,8 +61,8 @@ class Batches:
         self._require_unchanged()
 
     def can_be_read_again(self) -> bool:
-        """Tell whether all sources are files on a disk, and none is a pipe."""
-        paths = [source.path for source in self._sources]
+        """Tell whether all sources lie on a disk, and none is a pipe."""
+        paths = [source.path for source in self._sources if not source.table]
         return all(
             path != STDIN and os.path.isfile(path) and not path.startswith(_OPEN_FILES)
             for path in paths
@@ -91,7 +94,7 @@ class Batches:
             raise self.changed_error()
 
     def _read_all(self, title: str) -> Iterator[Batch]:
-        sizes = [0 if s.path == STDIN else os.path.getsize(s.path) for s in self._sources]
+        sizes = [_size(source.path) for source in self._sources]
         done, batch = 0, None
         with _progress_bar(title, sum(sizes)) as show:
             for source, size in zip(self._sources, sizes, strict=True):
@@ -99,7 +102,7 @@ class Batches:
                     # A batch job writes an empty part for a shard without rows.
                     for batch in self._read(reader, source) if reader else ():
                         yield batch
-                        show(done + (size and file.tell()))
+                        show(done + (file.tell() if file and size else 0))
                 done += size
         if not hasattr(self, "plan"):
             raise InputError(f"{_name(self._sources[0])} is empty. It needs at least a header.")
@@ -159,7 +162,10 @@ class Batches:
         raise _unknown_column(reader, name, source)
 
     @contextlib.contextmanager
-    def _open(self, source: Source) -> Iterator[tuple[BinaryIO, Reader | None]]:
+    def _open(self, source: Source) -> Iterator[tuple[BinaryIO | None, Reader | None]]:
+        if source.reader:
+            yield None, source.reader
+            return
         piped = source.path == STDIN
         with (
             contextlib.nullcontext(sys.stdin.buffer) if piped else open(source.path, "rb") as file,
@@ -170,10 +176,14 @@ class Batches:
 
 def _stamp(source: Source) -> object:
     """Return what a write to a file changes: its size and its time."""
-    if source.path == STDIN or not os.path.exists(source.path):
+    if source.path == STDIN or source.table or not os.path.exists(source.path):
         return None
     status = os.stat(source.path)
     return status.st_size, status.st_mtime_ns
+
+
+def _size(path: str) -> int:
+    return 0 if path == STDIN or os.path.isdir(path) else os.path.getsize(path)
 
 
 def _name(source: Source) -> str:

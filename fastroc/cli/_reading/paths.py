@@ -4,16 +4,19 @@ import glob
 import itertools
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
-from fastroc.cli._reading.lakes import without_table_logs
+from fastroc.cli._reading.lakes import LakeTable, table_around
+
+if TYPE_CHECKING:
+    from fastroc.cli._reading.formats.reader import Reader
 
 STDIN = "-"
 _COMPRESSIONS = ".gz", ".zst", ".zstd", ".bz2"
@@ -46,6 +49,9 @@ class Source(NamedTuple):
 
     path: str
     constants: dict[str, str]
+    table: LakeTable | None = None
+    reader: "Reader | None" = None
+    """Only a lake table's sources come with one. It reads the same version each time."""
 
 
 class Kind(NamedTuple):
@@ -115,7 +121,7 @@ def _is_aside(name: str) -> bool:
 
 
 def _within(path: str, kind: Kind) -> Iterator[str]:
-    if path == STDIN or not os.path.isdir(path):
+    if path == STDIN or not os.path.isdir(path) or (kind is TABLES and table_around(_real(path))):
         yield path
         return
     for entry in sorted(Path(path).iterdir(), key=_natural):
@@ -137,22 +143,34 @@ def _within(path: str, kind: Kind) -> Iterator[str]:
 
 
 def find_sources(patterns: list[str]) -> list[Source]:
-    """Return the tables, each with its Hive partitions and its name as ``file``."""
-    paths = find_files(patterns, TABLES)
-    # One file that is named outright is wanted for itself, whatever table it belongs to.
-    if len(paths) > 1 or paths != patterns:
-        paths = without_table_logs(paths)
-    names = Counter(os.path.basename(p) for p in paths if not _has_no_bytes(p))
-    sources = []
-    for path in paths:
+    """Return what to read, each with its Hive partitions and its name as ``file``."""
+    sources, in_tables = [], defaultdict(set)
+    for path in find_files(patterns, TABLES):
+        if path != STDIN and (table := table_around(_real(path))):
+            in_tables[table].add(_real(path))
+        else:
+            sources.append(Source(path, {}))
+    for table, paths in in_tables.items():
+        with table.explained():
+            sources += [Source(r.name, {}, table, r) for r in table.library().readers(table, paths)]
+    names = Counter(os.path.basename(s.path) for s in sources if not _has_no_bytes(s.path))
+    for path, constants, *_ in sources:
         name = os.path.basename(path)
-        constants = {"file": name if names[name] == 1 else path}
+        constants["file"] = name if names[name] == 1 else path
         for folder in Path(os.path.abspath(path)).parent.parts:
             key, is_partition, value = folder.partition("=")
             if is_partition:
                 constants[unquote(key)] = "" if value == _HIVE_NULL else unquote(value)
-        sources.append(Source(path, constants))
     return sources
+
+
+def _real(path: str) -> Path:
+    """Return a path without links. A file that is itself a link belongs where the link lies."""
+    return (
+        Path(path).resolve()
+        if os.path.isdir(path)
+        else Path(path).parent.resolve() / Path(path).name
+    )
 
 
 def _has_no_bytes(path: str) -> bool:

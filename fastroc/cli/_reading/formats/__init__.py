@@ -9,7 +9,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from fastroc._errors import InputError
-from fastroc.cli._reading.formats.columnar import ArrowReader, ParquetReader
+from fastroc.cli._reading.formats.columnar import arrow_reader, parquet_reader
 from fastroc.cli._reading.formats.delimited import DelimitedReader
 from fastroc.cli._reading.formats.jsonl import JsonLinesReader
 from fastroc.cli._reading.formats.las import LasReader
@@ -46,12 +46,12 @@ def open_table(name: str, file: BinaryIO, guidance: Guidance) -> Iterator[Reader
 
 def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
     if stream.head.startswith(b"PAR1"):
-        reader = ParquetReader(name, stream.seekable())
+        reader = parquet_reader(name, stream.seekable())
         return reader if reader.fields else None
     if stream.head.startswith(b"ARROW1\0"):
-        return ArrowReader(name, pa.ipc.open_file(stream.seekable()))
+        return arrow_reader(name, pa.ipc.open_file(stream.seekable()))
     if stream.head.startswith(b"\xff\xff\xff\xff"):
-        return ArrowReader(name, pa.ipc.open_stream(stream.content))
+        return arrow_reader(name, pa.ipc.open_stream(stream.content))
     for signature, advice in _REFUSED.items():
         if re.match(signature, stream.head):
             raise InputError(f"{name} is {advice}.")

@@ -1,11 +1,10 @@
 """Parquet, and Arrow's own files and streams, which are also known as Feather."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.nested import ShortListError, descend, name_of, steps_within
@@ -16,11 +15,13 @@ _BUFFER_BYTES = 1 << 20
 """With a buffer, Arrow reads a row group piece by piece, however large it is."""
 
 
-class _ColumnarReader(Reader):
-    """A file that has an Arrow schema."""
+class ColumnarReader(Reader):
+    """Rows that have an Arrow schema. `batches` yields the columns whose names it is given."""
 
-    def __init__(self, name: str, schema: Any) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, schema: Any, batches: Callable[[list[str]], Iterator[Any]]
+    ) -> None:
+        self.name, self._batches = name, batches
         inner = [steps for column in schema for steps in steps_within((column.name,), column.type)]
         self.fields = [Field(name_of(steps), steps) for steps in [*zip(schema.names), *inner]]
 
@@ -31,9 +32,6 @@ class _ColumnarReader(Reader):
             yield RawBatch(columns, functools.partial(_place, done))
             done += batch.num_rows
 
-    def _batches(self, names: list[str]) -> Iterator[Any]:
-        raise NotImplementedError
-
     def _values(self, batch: Any, steps: Steps, done: int) -> Any:
         try:
             return descend(batch.column(steps[0]), steps[1:])
@@ -42,32 +40,27 @@ class _ColumnarReader(Reader):
             raise InputError(f"{place}: {short}") from None
 
 
-class ParquetReader(_ColumnarReader):
-    """A Parquet file, of which only the needed columns are read."""
+def parquet_reader(name: str, file: BinaryIO) -> ColumnarReader:
+    """Return the reader of a Parquet file, which reads only the needed columns."""
+    from pyarrow import parquet
 
-    def __init__(self, name: str, file: BinaryIO) -> None:
-        self._file = parquet.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
-        super().__init__(name, self._file.schema_arrow)
-
-    def _batches(self, names: list[str]) -> Iterator[Any]:
-        yield from self._file.iter_batches(_BATCH_ROWS, columns=names)
+    opened = parquet.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+    return ColumnarReader(
+        name, opened.schema_arrow, lambda names: opened.iter_batches(_BATCH_ROWS, columns=names)
+    )
 
 
-class ArrowReader(_ColumnarReader):
-    """An Arrow file or stream that Arrow has opened."""
+def arrow_reader(name: str, opened: Any) -> ColumnarReader:
+    """Return the reader of an Arrow file or stream that Arrow has opened."""
 
-    def __init__(self, name: str, opened: Any) -> None:
-        self._opened = opened
-        super().__init__(name, opened.schema)
-
-    def _batches(self, names: list[str]) -> Iterator[Any]:
-        batches = self._opened
-        if isinstance(batches, pa.ipc.RecordBatchFileReader):
-            batches = map(batches.get_batch, range(batches.num_record_batches))
-        for batch in batches:
+    def batches(names: list[str]) -> Iterator[Any]:
+        is_file = isinstance(opened, pa.ipc.RecordBatchFileReader)
+        for batch in map(opened.get_batch, range(opened.num_record_batches)) if is_file else opened:
             needed = batch.select(names)
             needed.validate(full=True)  # Arrow would follow a damaged file's offsets blindly.
             yield needed
+
+    return ColumnarReader(name, opened.schema, batches)
 
 
 def _place(rows_before: int, row: int) -> str:

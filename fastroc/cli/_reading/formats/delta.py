@@ -1,0 +1,59 @@
+"""Delta tables, through deltalake, which applies deletion vectors and column mapping."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+
+from fastroc._errors import InputError
+from fastroc.cli._reading.formats.columnar import ColumnarReader
+from fastroc.cli._reading.lakes import LakeTable
+
+_SETTINGS = {
+    # With several, the rows come in another order each time, and a seeded bootstrap would vary.
+    "datafusion.execution.target_partitions": "1",
+    "datafusion.execution.batch_size": str(1 << 17),
+}
+
+
+def readers(lake: LakeTable, paths: set[Path]) -> list[ColumnarReader]:
+    """Return one reader for all the partitions that some paths lead to."""
+    table = DeltaTable(lake.folder)
+    added = pa.table(table.get_add_actions())
+    files = [lake.folder / unquote(path) for path in added["path"].to_pylist()]
+    chosen, where = lake.choose(files, paths), ""
+    if len(chosen) < len(files):
+        is_partitioned = "partition" in added.column_names
+        keys = added["partition"].to_pylist() if is_partitioned else [{}] * len(files)
+        partitions = dict(zip(files, map(_condition, keys), strict=True))
+        wanted = {partitions[file] for file in chosen}
+        if any(partitions[file] in wanted for file in partitions.keys() - chosen):
+            raise InputError(f"{lake}, which is read only in whole partitions. Name their folders.")
+        where = f"WHERE {' OR '.join(sorted(wanted))}"
+
+    def batches(names: list[str]) -> Iterator[Any]:
+        with lake.explained():
+            query = f"SELECT {', '.join(map(_quoted, names))} FROM t {where}"
+            rows = QueryBuilder(_SETTINGS).register("t", table).execute(query)
+            yield from pa.RecordBatchReader.from_stream(rows)
+
+    return [ColumnarReader(str(lake.folder), pa.schema(table.schema().to_arrow()), batches)]
+
+
+def _condition(partition: dict[str, object]) -> str:
+    """Return the SQL that is true of one partition's rows."""
+    return " AND ".join(
+        f"{_quoted(name)} {'IS NULL' if value is None else '= ' + _literal(value)}"
+        for name, value in partition.items()
+    )
+
+
+def _literal(value: object) -> str:
+    return str(value) if isinstance(value, int) else _quoted(str(value), "'")
+
+
+def _quoted(text: str, quote: str = '"') -> str:
+    return quote + text.replace(quote, 2 * quote) + quote
