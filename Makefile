@@ -8,8 +8,8 @@ PINS ?=
 
 # The virtual environment gets each set of extras once, and again when pyproject.toml changes.
 EXTRAS_demo := plot
-EXTRAS_test := cli,dask,plot,sklearn,test
-EXTRAS_lint := cli,plot,lint
+EXTRAS_test := cli,dask,lakes,plot,sklearn,test
+EXTRAS_lint := cli,lakes,plot,lint
 # ruff lays out the signatures in the API reference.
 EXTRAS_docs := docs,lint
 EXTRAS_bench := $(EXTRAS_test),bench
