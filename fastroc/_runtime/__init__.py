@@ -1,1 +1,1 @@
-"""Compiling, caching and running kernels. The only part that imports Numba."""
+"""Calling kernels, their cache, threads and buffers."""

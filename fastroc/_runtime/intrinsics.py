@@ -1,13 +1,13 @@
-"""Machine instructions that Numba has no spelling for. Only kernels can call them."""
+"""Machine instructions that Numba has no spelling for. Only kernels can call them.
+
+Each function runs while a kernel compiles. It gets a `build.emitter.Emitter`, which the kernel does
+not pass, and the LLVM values of the kernel's arguments, and returns the LLVM value of its result.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
-from fastroc._runtime.numba_internals import check_bounds
+from fastroc._runtime.definitions import Intrinsic
 
 LANES = 4
 """Keys that `count_below` compares at once: one AVX2 register."""
@@ -16,165 +16,93 @@ KEYS_PER_LINE = 8
 LOOK_AHEAD = 16
 """Rows between a `prefetch` and its use: about the time that a cache line takes to arrive."""
 
-_INT16, _INT32, _INT64, _INT128 = map(ir.IntType, (16, 32, 64, 128))
+
+def _intrinsic(parameters: str, returns: str) -> Callable[[Any], Callable[..., Any]]:
+    """Declare an intrinsic by Numba's names for its types, with "array" for any array."""
+    return lambda emit: cast(Callable[..., Any], Intrinsic(emit, parameters.split(), returns))
 
 
-def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(definition))
-
-
-def _load_vector(context: Any, builder: Any, signature: Any, arguments: Any, lanes: int) -> Any:
-    """Load so many elements of the first argument, from the index that is the second."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    check_bounds(context, builder, builder.add(arguments[1], _INT64(lanes - 1)), array.nitems)
-    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), lanes)
-    address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
-    return builder.load(address, align=1)
-
-
-def _repeat(builder: Any, value: Any, lanes: int) -> Any:
-    empty = ir.VectorType(value.type, lanes)(None)
-    first = builder.insert_element(empty, value, _INT32(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes)(None))
-
-
-@_instruction
-def pack_mask(_typing: Any, mask: Any, start: Any) -> Any:
+@_intrinsic("array int64", returns="uint64")
+def pack_mask(code: Any, mask: Any, start: Any) -> Any:
     """Return a word with a bit for each of the 64 bytes from `start`, set unless it is zero."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load_vector(context, builder, signature, arguments, 64)
-        return builder.bitcast(builder.icmp_unsigned("!=", loaded, loaded.type(None)), _INT64)
-
-    return types.uint64(mask, types.int64), emit
+    loaded = code.load_vector(mask, start, 64)
+    return code.bitcast(code.icmp_unsigned("!=", loaded, loaded.type(None)), code.integer(64))
 
 
-@_instruction
-def pack_flags(_typing: Any, words: Any, start: Any, flag: Any) -> Any:
+@_intrinsic("array int64 uint32", returns="uint64")
+def pack_flags(code: Any, words: Any, start: Any, flag: Any) -> Any:
     """Return a word with a bit for each of 64 uint32 from `start`, set where it has the `flag`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load_vector(context, builder, signature, arguments, 64)
-        flags = builder.and_(loaded, _repeat(builder, arguments[2], 64))
-        return builder.bitcast(builder.icmp_unsigned("!=", flags, flags.type(None)), _INT64)
-
-    return types.uint64(words, types.int64, types.uint32), emit
+    flags = code.and_(code.load_vector(words, start, 64), code.repeat(flag, 64))
+    return code.bitcast(code.icmp_unsigned("!=", flags, flags.type(None)), code.integer(64))
 
 
-@_instruction
-def first_at_least(_typing: Any, values: Any, start: Any, value: Any) -> Any:
+@_intrinsic("array uint64 uint16", returns="uint64")
+def first_at_least(code: Any, values: Any, start: Any, value: Any) -> Any:
     """Return which of sixteen uint16 from `start` is the first at least `value`. One must be."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load_vector(context, builder, signature, arguments, 16)
-        reached = builder.icmp_unsigned(">=", loaded, _repeat(builder, arguments[2], 16))
-        word = builder.zext(builder.bitcast(reached, _INT16), _INT64)
-        return builder.cttz(word, ir.IntType(1)(1))
-
-    return types.uint64(values, types.uint64, types.uint16), emit
+    reached = code.icmp_unsigned(">=", code.load_vector(values, start, 16), code.repeat(value, 16))
+    word = code.zext(code.bitcast(reached, code.integer(16)), code.integer(64))
+    return code.cttz(word, code.integer(1)(1))
 
 
-@_instruction
-def load_pair(_typing: Any, values: Any, start: Any) -> Any:
+@_intrinsic("array uint64", returns="uint32")
+def load_pair(code: Any, values: Any, start: Any) -> Any:
     """Return the uint32 in the memory of two uint16 from `start`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(_load_vector(context, builder, signature, arguments, 2), _INT32)
-
-    return types.uint32(values, types.uint64), emit
+    return code.bitcast(code.load_vector(values, start, 2), code.integer(32))
 
 
-@_instruction
-def load_high_fields(_typing: Any, words: Any, index: Any) -> Any:
+@_intrinsic("array int64", returns="uint32 uint16")
+def load_high_fields(code: Any, words: Any, index: Any) -> Any:
     """Return the top 32 bits of a 64-bit word, and the 16 below. Two loads beat one with shifts."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        check_bounds(context, builder, arguments[1], array.nitems)
-        word = builder.gep(array.data, [arguments[1]])
-        # Each is the second of its size, since all of Numba's platforms are little-endian.
-        fields = [
-            builder.load(builder.gep(builder.bitcast(word, size.as_pointer()), [_INT32(1)]))
-            for size in (_INT32, _INT16)
-        ]
-        return context.make_tuple(builder, signature.return_type, fields)
-
-    return types.Tuple([types.uint32, types.uint16])(words, types.int64), emit
+    word = code.address(words, index)
+    # Each is the second of its size, on a little-endian machine.
+    fields = [code.bitcast(word, code.integer(bits).as_pointer()) for bits in (32, 16)]
+    return [code.load(code.gep(field, [code.integer(32)(1)])) for field in fields]
 
 
-@_instruction
-def count_below(_typing: Any, keys: Any, start: Any, key: Any) -> Any:
+@_intrinsic("array int64 int64", returns="int64")
+def count_below(code: Any, keys: Any, start: Any, key: Any) -> Any:
     """Count the keys below `key` among the `LANES` from `start`, without a branch."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        loaded = _load_vector(context, builder, signature, arguments, LANES)
-        below = builder.icmp_signed("<", loaded, _repeat(builder, arguments[2], LANES))
-        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), _INT64))
-
-    return types.int64(keys, types.int64, types.int64), emit
+    below = code.icmp_signed("<", code.load_vector(keys, start, LANES), code.repeat(key, LANES))
+    return code.ctpop(code.zext(code.bitcast(below, code.integer(LANES)), code.integer(64)))
 
 
-@_instruction
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+@_intrinsic("array int64", returns="void")
+def prefetch(code: Any, array: Any, index: Any) -> None:
     """Start loading an element's cache line. An index past the end is harmless."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # Read, keep, data.
-
-    return types.void(array, types.int64), emit
+    address = code.bitcast(code.address(array, index, elements=0), code.integer(8).as_pointer())
+    int32 = code.integer(32)
+    kind = code.ir.FunctionType(code.ir.VoidType(), [address.type, int32, int32, int32])
+    function = code.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    code.call(function, [address, int32(0), int32(3), int32(1)])  # Read, keep, data.
 
 
-@_instruction
-def bit_length(_typing: Any, value: Any) -> Any:
+@_intrinsic("uint64", returns="int64")
+def bit_length(code: Any, value: Any) -> Any:
     """Return the number of bits that an unsigned value needs."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sub(_INT64(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
-
-    return types.int64(types.uint64), emit
+    return code.sub(value.type(64), code.ctlz(value, code.integer(1)(0)))
 
 
-@_instruction
-def lowest_bit(_typing: Any, value: Any) -> Any:
+@_intrinsic("uint64", returns="int64")
+def lowest_bit(code: Any, value: Any) -> Any:
     """Return the number of zeros below a word's lowest set bit."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.int64(types.uint64), emit
+    return code.cttz(value, code.integer(1)(0))
 
 
-@_instruction
-def bit_count(_typing: Any, value: Any) -> Any:
+@_intrinsic("uint64", returns="int64")
+def bit_count(code: Any, value: Any) -> Any:
     """Return the number of set bits in a word."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), emit
+    return code.ctpop(value)
 
 
-@_instruction
-def wide_product(_typing: Any, left: Any, right: Any) -> Any:
+@_intrinsic("uint64 uint64", returns="uint64 uint64")
+def wide_product(code: Any, left: Any, right: Any) -> Any:
     """Return the high and the low half of the 128-bit product of two unsigned values."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.mul(*(builder.zext(factor, _INT128) for factor in arguments))
-        halves = [builder.trunc(builder.lshr(product, _INT128(by)), _INT64) for by in (64, 0)]
-        return context.make_tuple(builder, signature.return_type, halves)
-
-    return types.UniTuple(types.uint64, 2)(types.uint64, types.uint64), emit
+    wide = code.integer(128)
+    product = code.mul(code.zext(left, wide), code.zext(right, wide))
+    return [code.trunc(code.lshr(product, wide(shift)), left.type) for shift in (64, 0)]
 
 
-@_instruction
-def fused_multiply_add(_typing: Any, left: Any, right: Any, addend: Any) -> Any:
+@_intrinsic("float64 float64 float64", returns="float64")
+def fused_multiply_add(code: Any, left: Any, right: Any, addend: Any) -> Any:
     """Return ``left * right + addend``, rounded once."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), emit
+    return code.fma(left, right, addend)

@@ -1,0 +1,170 @@
+"""The C function through which Python calls a kernel.
+
+    PyObject *entry(PyObject *arguments, PyObject *constants)
+
+Both are tuples. `constants` holds what to return if the arguments do not fit, the exception to
+raise if the kernel fails, and then the class of each value, as `signatures.classes_of` lists them.
+The function checks every class and every array's header, and only then runs the kernel, without
+the GIL. It calls nothing but Python's stable ABI, so one object file serves every version.
+"""
+
+import itertools
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from fastroc._runtime import headers
+from fastroc._runtime.build.numba_internals import call_compiled
+from fastroc._runtime.signatures import ArrayKind, Kind, TupleKind
+
+_BYTE, _INT, _WORD, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+_POINTER = _BYTE.as_pointer()
+_MISFIT, _FAILURE, _FIRST_CLASS = range(3)
+
+
+def numba_type(kind: Kind) -> Any:
+    """Return Numba's name for a kind of argument."""
+    if isinstance(kind, ArrayKind):
+        # A read-only parameter takes writable arrays too, which halves the signatures.
+        return types.Array(numba_type(kind.dtype), kind.ndim, "C", readonly=not kind.written)
+    if isinstance(kind, TupleKind):
+        return types.BaseTuple.from_types([*map(numba_type, kind.fields)], kind.cls)
+    return types.none if kind is None else numba.from_dtype(np.dtype(kind))
+
+
+def entry_module(compiled: Any, signature: TupleKind, symbol: str) -> Any:
+    """Return an LLVM module with the entry point of what Numba has `compiled`."""
+    module = ir.Module()
+    function = ir.Function(module, ir.FunctionType(_POINTER, [_POINTER, _POINTER]), symbol)
+    _Writer(compiled.target_context, function).write(compiled, signature)
+    return module
+
+
+class _Writer:
+    def __init__(self, context: Any, function: Any) -> None:
+        self.context = context
+        self.arguments, self.constants = function.args
+        self.builder = ir.IRBuilder(function.append_basic_block())
+        self.misfit = function.append_basic_block()
+        self.failed = function.append_basic_block()
+        self.class_indices = itertools.count(_FIRST_CLASS)
+
+    def write(self, compiled: Any, signature: TupleKind) -> None:
+        builder = self.builder
+        values = self.fields(self.arguments, signature)
+        thread = self.call("PyEval_SaveThread", _POINTER)
+        raised, result = call_compiled(compiled, builder, values)
+        self.call("PyEval_RestoreThread", ir.VoidType(), thread)
+        with builder.if_then(raised, likely=False):
+            message = self.text(f"The kernel {compiled.fndesc.qualname} failed a check.")
+            self.call("PyErr_SetString", ir.VoidType(), self.constant(_FAILURE), message)
+            builder.branch(self.failed)
+        self.give_back(*self.boxed(compiled.signature.return_type, result))
+        builder.position_at_end(self.misfit)
+        self.give_back("O", [self.constant(_MISFIT)])
+        builder.position_at_end(self.failed)
+        builder.ret(_POINTER(None))
+
+    def unboxed(self, value: Any, kind: Kind) -> Any:
+        """Check a Python object, and return it as Numba passes it."""
+        cls = self.read(value, headers.CLASS, _POINTER)
+        self.require(self.equal(cls, self.constant(next(self.class_indices))))
+        if isinstance(kind, ArrayKind):
+            return self.array(value, kind)
+        if isinstance(kind, TupleKind):
+            return self.context.make_tuple(self.builder, numba_type(kind), self.fields(value, kind))
+        return self.context.get_dummy_value() if kind is None else self.scalar(value, kind)
+
+    def fields(self, value: Any, kind: TupleKind) -> list[Any]:
+        self.require(self.equal(self.call("PyTuple_Size", _WORD, value), _WORD(len(kind.fields))))
+        return [self.unboxed(self.item(value, i), field) for i, field in enumerate(kind.fields)]
+
+    def scalar(self, value: Any, dtype: str) -> Any:
+        if dtype == "b1":
+            return self.equal(self.call("PyObject_IsTrue", _INT, value), _INT(1))
+        name, returned, wide = {
+            "i": ("PyLong_AsLongLong", _WORD, types.int64),
+            "u": ("PyLong_AsUnsignedLongLongMask", _WORD, types.uint64),
+            "f": ("PyFloat_AsDouble", _DOUBLE, types.float64),
+        }[np.dtype(dtype).kind]
+        number = self.call(name, returned, value)
+        self.require(self.equal(self.call("PyErr_Occurred", _POINTER), _POINTER(None)), self.failed)
+        return self.context.cast(self.builder, number, wide, numba_type(dtype))
+
+    def array(self, value: Any, kind: ArrayKind) -> Any:
+        builder, dtype = self.builder, np.dtype(kind.dtype)
+        described = self.read(value, headers.DTYPE, _POINTER)
+        # C has two names for some integers, such as long and long long.
+        codes = sorted({np.dtype(c).char for c in np.typecodes["All"] if np.dtype(c) == dtype})
+        code = self.read(described, headers.TYPE_CODE, _BYTE)
+        self.require(builder.or_(*[self.equal(code, _BYTE(ord(codes[i]))) for i in (0, -1)]))
+        order = self.read(described, headers.BYTE_ORDER, _BYTE)
+        self.require(builder.not_(self.equal(order, _BYTE(ord(">")))))
+        self.require(self.equal(self.read(value, headers.NDIM, _INT), _INT(kind.ndim)))
+        needed = _INT(headers.C_CONTIGUOUS | headers.ALIGNED | headers.WRITEABLE * kind.written)
+        flags = self.read(value, headers.FLAGS, _INT)
+        self.require(self.equal(builder.and_(flags, needed), needed))
+
+        lengths = self.read(value, headers.SHAPE, _POINTER)
+        shape = [self.read(lengths, 8 * axis, _WORD) for axis in range(kind.ndim)]
+        itemsize = _WORD(dtype.itemsize)
+        strides = [*itertools.accumulate(shape[:0:-1], builder.mul, initial=itemsize)][::-1]
+        array = self.context.make_array(numba_type(kind))(self.context, builder)
+        data = self.read(value, headers.DATA, array.data.type)
+        self.context.populate_array(
+            array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None
+        )
+        return array._getvalue()
+
+    def boxed(self, kind: Any, value: Any) -> tuple[str, list[Any]]:
+        """Return the format and the values from which ``Py_BuildValue`` makes a result."""
+        if isinstance(kind, types.BaseTuple):
+            parts = [self.boxed(k, self.builder.extract_value(value, i)) for i, k in enumerate(kind)]
+            return f"({''.join(form for form, _ in parts)})", [v for _, part in parts for v in part]
+        if kind == types.none:
+            return "s", [_POINTER(None)]
+        if isinstance(kind, types.Boolean):
+            return "N", [self.call("PyBool_FromLong", _POINTER, self.builder.zext(value, _WORD))]
+        if isinstance(kind, types.Float):
+            form, wide = "d", types.float64
+        elif isinstance(kind, types.Integer):
+            form, wide = ("L", types.int64) if kind.signed else ("K", types.uint64)
+        else:
+            raise TypeError(f"A kernel gives Python numbers, None or tuples of them, not {kind}.")
+        return form, [self.context.cast(self.builder, value, kind, wide)]
+
+    def give_back(self, form: str, values: list[Any]) -> None:
+        build = self.declared("Py_BuildValue", ir.FunctionType(_POINTER, [_POINTER], var_arg=True))
+        self.builder.ret(self.builder.call(build, [self.text(form), *values]))
+
+    def require(self, condition: Any, otherwise: Any = None) -> None:
+        onward = self.builder.append_basic_block()
+        self.builder.cbranch(condition, onward, otherwise or self.misfit)
+        self.builder.position_at_end(onward)
+
+    def equal(self, left: Any, right: Any) -> Any:
+        return self.builder.icmp_unsigned("==", left, right)
+
+    def read(self, address: Any, offset: int, field: Any) -> Any:
+        at_offset = self.builder.gep(address, [_WORD(offset)])
+        return self.builder.load(self.builder.bitcast(at_offset, field.as_pointer()))
+
+    def item(self, items: Any, index: int) -> Any:
+        return self.call("PyTuple_GetItem", _POINTER, items, _WORD(index))
+
+    def constant(self, index: int) -> Any:
+        return self.item(self.constants, index)
+
+    def text(self, text: str) -> Any:
+        return self.context.insert_const_string(self.builder.module, text)
+
+    def call(self, name: str, returned: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(returned, [argument.type for argument in arguments])
+        return self.builder.call(self.declared(name, kind), arguments)
+
+    def declared(self, name: str, kind: Any) -> Any:
+        module = self.builder.module
+        return module.globals.get(name) or ir.Function(module, kind, name)

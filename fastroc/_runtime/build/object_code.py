@@ -1,0 +1,69 @@
+"""Compiling one kernel, for one signature, into an object file that needs nothing of Numba."""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba.extending import typeof_impl
+
+from fastroc._errors import warn_once
+from fastroc._runtime.build import numba_internals
+from fastroc._runtime.build.emitter import numba_intrinsic
+from fastroc._runtime.build.entry_point import entry_module, numba_type
+from fastroc._runtime.definitions import Definition, Intrinsic
+from fastroc._runtime.loader import cpu_level
+from fastroc._runtime.signatures import TupleKind
+
+# Never `parallel`, whose thread pools break on fork, nor `fastmath`, which loses NaN and undoes
+# compensated sums.
+_OPTIONS = {"error_model": "numpy"}
+_NUMBAS_SYMBOLS = ("numba", "_numba", "NRT_", "_ZN", "__svml")
+"""How the names start that a process has only once it has imported Numba."""
+
+_numba_forms: dict[tuple[str, str], Any] = {}
+
+
+def compile_kernel(kernel: Definition, signature: TupleKind, symbol: str) -> tuple[bytes, bool]:
+    """Return an object file whose one function is `symbol`, and whether others may load it."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("fastroc needs Numba's compiler. Unset NUMBA_DISABLE_JIT.")
+    if numba_internals.MISSING:
+        warn_once(
+            f"Numba {numba.__version__} lacks {numba_internals.MISSING[0]}, so fastroc "
+            "compiles its kernels anew in every process. Results are the same. "
+            "Upgrade fastroc-metrics, or install an earlier Numba."
+        )
+    dispatcher, types = _numba_form(kernel), tuple(map(numba_type, signature.fields))
+    dispatcher.compile(types)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(types))
+    entry = entry_module(dispatcher.overloads[types], signature, symbol)
+    entry.triple, entry.data_layout = module.triple, module.data_layout
+    module.link_in(llvm.parse_assembly(str(entry)))
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration:
+            # Many objects share one engine, so only their entry points may be seen.
+            value.linkage = "external" if value.name == symbol else "internal"
+        elif value.name.startswith(_NUMBAS_SYMBOLS) and not numba_internals.MISSING:
+            raise TypeError(f"{kernel} needs {value.name}, which is part of Numba's runtime.")
+    module.verify()
+    machine = llvm.Target.from_triple(module.triple).create_target_machine(
+        cpu_level(), opt=3, jit=True
+    )
+    return machine.emit_object(module), not numba_internals.MISSING
+
+
+def _numba_form(definition: Definition) -> Any:
+    """Return what Numba compiles in place of a kernel or an intrinsic."""
+    key = definition.fingerprint(), cpu_level()
+    if key not in _numba_forms:
+        if isinstance(definition, Intrinsic):
+            _numba_forms[key] = numba_intrinsic(definition)
+        else:
+            options = _OPTIONS | numba_internals.options_for(cpu_level())
+            _numba_forms[key] = numba.njit(**options)(definition.function)
+    return _numba_forms[key]
+
+
+@typeof_impl.register(Definition)  # type: ignore[untyped-decorator]
+def _type_within_a_kernel(definition: Definition, _context: Any) -> Any:
+    return numba_internals.type_of_function(_numba_form(definition))

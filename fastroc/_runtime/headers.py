@@ -1,0 +1,53 @@
+"""Where machine code finds the fields of Python's objects, in bytes from their start.
+
+They follow ``PyArrayObject_fields`` and ``PyArray_Descr`` in NumPy's ``ndarraytypes.h``, as far as
+NumPy 1 and 2 agree, on a 64-bit, little-endian machine.
+"""
+
+import ctypes
+import sys
+from typing import Any
+
+import numpy as np
+
+OBJECT_SIZE = object.__basicsize__
+"""Of the part that starts every object. It is larger in a Python without the GIL."""
+CLASS = OBJECT_SIZE - 8
+
+# An array.
+DATA = OBJECT_SIZE
+NDIM = OBJECT_SIZE + 8
+SHAPE = OBJECT_SIZE + 16
+DTYPE = OBJECT_SIZE + 40
+FLAGS = OBJECT_SIZE + 48
+C_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
+
+# A dtype.
+TYPE_CODE = OBJECT_SIZE + 9
+BYTE_ORDER = OBJECT_SIZE + 10
+
+
+def check_headers() -> None:
+    """Refuse to go on unless an array of this process has its fields where kernels look."""
+
+    def read(holder: object, offset: int, field: Any = ctypes.c_void_p) -> Any:
+        return field.from_address(id(holder) + offset).value
+
+    probe = np.empty((3, 5), ">u2")
+    flags = C_CONTIGUOUS | ALIGNED | WRITEABLE
+    if not (
+        (sys.implementation.name, sys.byteorder, sys.maxsize) == ("cpython", "little", 2**63 - 1)
+        and read(probe, CLASS) == id(np.ndarray)
+        and read(probe, DATA) == probe.__array_interface__["data"][0]
+        and read(probe, NDIM, ctypes.c_int) == 2
+        and read(probe, DTYPE) == id(probe.dtype)
+        and read(probe, FLAGS, ctypes.c_int) & flags == flags
+        and read(probe.dtype, TYPE_CODE, ctypes.c_char) == b"H"
+        and read(probe.dtype, BYTE_ORDER, ctypes.c_char) == b">"
+        and (ctypes.c_int64 * 2).from_address(read(probe, SHAPE))[:] == [3, 5]
+    ):
+        raise RuntimeError(
+            f"fastroc's kernels cannot read the arrays of NumPy {np.__version__} in this Python. "
+            "They need 64-bit, little-endian CPython. If this is one, upgrade fastroc-metrics, "
+            "or install an earlier NumPy."
+        )
