@@ -86,7 +86,15 @@ def test_no_two_files_of_the_core_share_a_name():
 def test_one_module_holds_every_private_use_of_numba():
     private = re.compile(r"numba\.core|cgutils|\._cache\b|_nrt|_wrapper\"|_numba_type_")
     users = [path.name for path in PACKAGE.rglob("*.py") if private.search(path.read_text())]
-    assert users == ["numba_internals.py"]
+    # A fork must wait for Numba's lock even where we never import Numba.
+    assert sorted(users) == ["forks.py", "numba_internals.py"]
+
+
+def test_only_the_folder_that_compiles_imports_numba():
+    users = [
+        p for p in PACKAGE.rglob("*.py") if "numba" in {n.split(".")[0] for n in imports_of(p)}
+    ]
+    assert {path.parent for path in users} == {PACKAGE / "_runtime" / "build"}
 
 
 @pytest.mark.parametrize("name", ["fastroc", "fastroc.compat", "fastroc.plot", "fastroc.dask"])
