@@ -364,3 +364,46 @@ def test_the_real_logs(command, data_folder, reference):
             )
             if found["undefined"] is None:
                 assert found["auc"] == pytest.approx(roc_auc_score(deep[known], curve.data[known]))
+
+
+ANNOTATIONS = (
+    "#group,false,false,true,true\n#datatype,string,long,string,string\n#default,_result,,,\n"
+)
+
+
+def test_the_annotation_rows_of_influxdb_are_no_data(command):
+    def tables(*last_names):
+        rows = ",,0,fine,quiet\n,,0,fault,alert\n"
+        content = "\n".join(
+            f"{ANNOTATIONS},result,table,state,{name}\n{rows}" for name in last_names
+        )
+        options = "--label", "state!=fine", "--flag", "verdict=alert", "--json"
+        return command("report", command.write("query.csv", content), *options)
+
+    found = tables("verdict", "verdict", "verdict").overall
+    assert (found["positives"], found["negatives"]) == (3, 3)
+    assert "line 11: a table of InfluxDB with other columns" in tables("verdict", "host").refusal
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("#separator \\x09\n#fields\tlabel\tscore\tn", "{y}\t{s}\t1\t"),
+        table("#Version: 1.0\n#Fields: label score n", "{y} {s} 1"),
+    ],
+)
+def test_a_log_with_a_fields_line_is_refused_by_name(content, command):
+    assert "#fields line, as Zeek and IIS do" in command.report(content).refusal
+
+
+@pytest.mark.parametrize("chunk_size", [60, 10_000])
+@pytest.mark.parametrize("first", range(4))
+def test_a_json_key_that_is_dotted_in_some_lines_and_nested_in_others_is_one_column(
+    first, chunk_size, command, monkeypatch
+):
+    monkeypatch.setattr(text, "MAX_LINE", chunk_size)
+    spellings = '"a.b.c": %s', '"a": {"b.c": %s}', '"a": {"b": {"c": %s}}', '"a.b": {"c": %s}'
+    scores = [spellings[(first + i // 4) % 4] % score for i, (_, score) in enumerate(ROWS)]
+    lines = [f'{{"label": {y}, {score}}}\n' for (y, _), score in zip(ROWS, scores, strict=True)]
+    found = command.report("".join(lines), "--missing", "omit", score="a.b.c").overall
+    assert (found["auc"], found["positives"], found["negatives"]) == (7 / 9, 3, 3)

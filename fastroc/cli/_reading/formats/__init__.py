@@ -60,6 +60,12 @@ def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
     # pandas writes a frame without columns as a pair of quotes.
     if start.strip() in (b"", b'""') and not any(chunk.data.strip() for chunk in text.rest()):
         return None
+    # Read as a header, such a line would put each name above the next column.
+    if re.match(rb"(?:#.*\n)*?#(?:fields\t|Fields: )", start):
+        raise InputError(
+            f"{name} names its columns in a #fields line, as Zeek and IIS do. Give it a plain "
+            "header, as with: zeek-cut -m < FILE | fastroc report - --null - --quoting none"
+        )
     if re.match(rb"\s*+(?:#[^\n]*+\s*+)*+~[A-Za-z]", start):
         return LasReader(text)
     if re.match(rb'\s*+(?:\[\s*+[\[{]|(?:.*+\n){0,2}[ \t]*\{\s*["}])', start):

@@ -4,6 +4,7 @@ Arrow parses a chunk whose values keep the types of its first row. Any other is 
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -38,6 +39,8 @@ from fastroc.cli._reading.formats.text import Chunk, Text, decode
 _ARROW_TYPES = {bool: pa.bool_(), float: pa.float64(), str: pa.string()}
 _MAX_DEPTH = 32
 """Values nested deeper than this cannot be named."""
+_MAX_SPELLINGS = 256
+"""Each dot in a name doubles the ways to spell it."""
 _DOCUMENT = "Save it as JSON Lines: an object to a line, each holding one row."
 
 
@@ -85,6 +88,9 @@ class JsonLinesReader(Reader):
                 columns = [descend(table[key].combine_chunks(), (*rest,)) for key, *rest in wanted]
                 if any(map(_may_hold_rounded_integers, columns)):
                     break
+                gaps = (steps for steps, c in zip(wanted, columns, strict=True) if c.null_count)
+                if any(_may_be_spelled_two_ways(steps, chunk.data) for steps in gaps):
+                    break
                 return RawBatch(columns, lambda row: f"line {chunk.line + row}")
         return None
 
@@ -111,6 +117,9 @@ class JsonLinesReader(Reader):
             value = _value_at(record, steps)
         except (ShortListError, LookupError) as error:
             raise self._text.error(line, f"in column {name_of(steps)!r}, {error}") from None
+        for other in _other_spellings(steps):
+            with contextlib.suppress(ShortListError, LookupError):
+                value = _value_at(record, other) if value is None else value
         if isinstance(value, list | dict):
             inner = 1 if isinstance(value, list) or _is_vector(value) else next(iter(value), "key")
             advice = self.diagnosis or f"Name one, as in {name_of((*steps, inner))!r}."
@@ -130,6 +139,26 @@ def _gather_steps(value: Any, steps: Steps, found: dict[Steps, None]) -> None:
         found[(*steps, step)] = None
         if isinstance(item, list | dict) and len(steps) < _MAX_DEPTH:
             _gather_steps(item, (*steps, step), found)
+
+
+@functools.cache
+def _other_spellings(steps: Steps) -> list[Steps]:
+    """Return the other ways to a value of this name: {"a.b": 1} also stands for {"a": {"b": 1}}."""
+    spellings: list[Steps] = [()]
+    for step in steps:
+        for word in step.split(".") if isinstance(step, str) else [step]:
+            joinable = [way for way in spellings if way and type(way[-1]) is type(word) is str]
+            spellings = [(*way, word) for way in spellings]
+            spellings += [(*way[:-1], f"{way[-1]}.{word}") for way in joinable[:_MAX_SPELLINGS]]
+    return [way for way in spellings if way != steps]
+
+
+def _may_be_spelled_two_ways(steps: Steps, data: bytes) -> bool:
+    """Tell whether some text has all the keys of another way to a value."""
+    return any(  # A key that is not ASCII may be written with escapes.
+        all(f'"{key}"'.encode() in data for key in way if isinstance(key, str) and key.isascii())
+        for way in _other_spellings(steps)
+    )
 
 
 def _value_at(value: Any, steps: Steps) -> Any:

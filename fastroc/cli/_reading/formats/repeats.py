@@ -1,4 +1,4 @@
-"""Headers that come again further down, as they do when files are joined."""
+"""Headers that come again further down: in joined files, and above each table of InfluxDB."""
 
 import codecs
 import io
@@ -10,12 +10,16 @@ from fastroc.cli._reading.formats.quoting import Quotes
 from fastroc.cli._reading.formats.text import Chunk, Text
 from fastroc.cli._spelling import number_in
 
+_INFLUX_ANNOTATION = re.compile(rb"(?<=\n)#(?:group|datatype|default),.*")
+_INFLUX_HEADER = ",result,table,"
+
 
 class RepeatedHeaders:
     """Finds the records of a file that consist of its header's names."""
 
     def __init__(self, text: Text, header: Header, quotes: Quotes, notices: Notices) -> None:
         self._text, self._header, self._quotes, self._notices = text, header, quotes, notices
+        self._is_influx = ",".join(header.names).startswith(_INFLUX_HEADER)
         self._names = _without_empty_end(decoded(header.written))
         # Under names that are all numbers, such as pandas' 0 and 1, an equal row is data.
         self._searched = any(name and number_in(name) is None for name in self._names)
@@ -30,10 +34,21 @@ class RepeatedHeaders:
         )
 
     def blanked(self, chunk: Chunk) -> Chunk:
-        """Return a chunk with blank lines in place of such headers and of their units.
+        """Return a chunk with blank lines in place of such headers, their units and annotations.
 
         The chunk is standardized, and begins with a line feed.
         """
+        chunk = self._without_headers(chunk)
+        if not self._is_influx:
+            return chunk
+        if (other := chunk.data.find(f"\n{_INFLUX_HEADER}".encode())) >= 0:
+            raise self._text.error(
+                chunk.line_at(other + 1),
+                "a table of InfluxDB with other columns begins. Save each in its own file.",
+            )
+        return Chunk(_INFLUX_ANNOTATION.sub(b"", chunk.data), chunk.line)
+
+    def _without_headers(self, chunk: Chunk) -> Chunk:
         data = chunk.data
         if not self._searched or not all(piece in data for piece in self._pieces):
             return chunk
