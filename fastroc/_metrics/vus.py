@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from fastroc._algorithms.events.volumes import volumes
+from fastroc._algorithms.events.volumes import unscored_last, volumes
 from fastroc._arguments import whole_number
-from fastroc._errors import InputError, absent_class, undefined, warn
-from fastroc._inputs.scored_rows import read_rows
+from fastroc._errors import InputError, absent_class, undefined
+from fastroc._inputs.logs import read_log
 from fastroc._summaries.values import Built
 from fastroc._types import Direction, NanPolicy
 
@@ -44,7 +44,7 @@ def vus(
     y_score: ArrayLike,
     *,
     window: int,
-    n_thresholds: int | None = 250,
+    n_thresholds: int | None = None,
     pos_label: object = None,
     direction: Direction = "higher",
     nan_policy: NanPolicy = "raise",
@@ -56,14 +56,16 @@ def vus(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, direction, nan_policy
-        As for `roc_auc`. Rows are in order of time or depth. Omitted rows are dropped first.
+    y_true, y_score, pos_label, direction
+        As for `roc_auc`. Rows are in order of time or depth.
     window : int
         The greatest width in rows, from 0 to 10,000. Compare volumes only at the same window.
-    n_thresholds : int or None
-        How many thresholds to take, evenly spaced in rank, and at least 2. The default gives the
-        figures of the TSB-AD benchmark. None takes every distinct score. There is a warning if
-        the positives are fewer than the rows between two thresholds.
+    n_thresholds : int, optional
+        By default every distinct score is a threshold. To reproduce the TSB-AD benchmark, pass 250:
+        so many are then taken, evenly spaced in rank, which understates VUS-PR for rare events.
+    nan_policy : {"raise", "omit"}
+        With "omit", a row without a score keeps its label and its place, and ranks below every
+        score. A row without a label is dropped.
 
     Returns
     -------
@@ -98,16 +100,10 @@ def vus(
         )
     if n_thresholds is not None:
         n_thresholds = whole_number("n_thresholds", n_thresholds, least=2)
-    rows = read_rows(y_true, y_score, None, pos_label, direction, nan_policy)
+    log = read_log(y_true, y_score, pos_label, direction, nan_policy)
+    rows = log.rows if log.scored is None else unscored_last(log.rows, log.scored)
     positives = rows.count_positives()
     if reason := absent_class(positives, rows.size - positives):
         return Volume._of(undefined("VUS", reason), math.nan)
-    if n_thresholds is None or n_thresholds >= rows.size:
-        return Volume._of(*volumes(rows, window, None))
-    if positives < (rows_between := (rows.size - 1) / (n_thresholds - 1)):
-        warn(
-            f"{n_thresholds:,} thresholds are too coarse for these rare events: "
-            f"{rows_between:,.0f} rows lie between two, and only {positives:,} are positive. "
-            "Pass n_thresholds=None to take every distinct score."
-        )
-    return Volume._of(*volumes(rows, window, n_thresholds))
+    sampled = n_thresholds is not None and n_thresholds < rows.size
+    return Volume._of(*volumes(rows, window, n_thresholds if sampled else None))

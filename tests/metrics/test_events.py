@@ -2,6 +2,8 @@ import csv
 import itertools
 import math
 import pickle
+import statistics
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -26,22 +28,85 @@ def runs_of(marks):
     return runs
 
 
-def plain_events(labels, alarms, series, rows, block, tolerance):
-    """Return each event, with the alarms in its reach by delay, and each quiet block's alarm."""
+def plain_events(labels, alarms, series, rows, block, tolerance, times=None):
+    """Return the events, and the alarms in each quiet block. An alarm of None is a missing score.
+
+    An event is its start, its stop, its series, and the delay and alarm of each row in its reach.
+    """
     found, quiet = [], []
     for key in sorted({series[row] for row in rows}):
-        own = [row for row in rows if series[row] == key]
-        outside = [True] * len(own)
-        for start, stop in runs_of(labels[row] for row in own):
-            reach = range(max(start - tolerance, 0), min(stop + tolerance, len(own)))
-            for i in reach:
-                outside[i] = False
-            by_delay = {i - start: alarms[own[i]] for i in reach}
-            found.append((own[start], own[stop - 1] + 1, key, by_delay))
-        for start, stop in runs_of(outside):
-            for first in range(start, stop, block):
-                quiet.append(max(alarms[row] for row in own[first : min(first + block, stop)]))
+        moments = {}
+        for number, row in enumerate(row for row in rows if series[row] == key):
+            moments.setdefault(number if times is None else times[row], []).append(row)
+        clock, reached = sorted(moments), set()
+        for start, stop in runs_of(any(labels[row] for row in moments[time]) for time in clock):
+            first, last = clock[start], clock[stop - 1]
+            reach = [time for time in clock if first - tolerance <= time <= last + tolerance]
+            reached.update(reach)
+            heard = [(time - first, alarms[row]) for time in reach for row in moments[time]]
+            ends = (moments[first][0], moments[last][0] + 1) if times is None else (first, last)
+            found.append((*ends, key, [pair for pair in heard if pair[1] is not None]))
+        for start, stop in runs_of(time not in reached for time in clock):
+            spans = {}
+            for time in clock[start:stop]:
+                for row in moments[time]:
+                    if alarms[row] is not None:
+                        spans.setdefault((time - clock[start]) // block, []).append(alarms[row])
+            quiet += spans.values()
     return found, quiet
+
+
+def plain_chance(expected, quiet, fpr):
+    def flagged(ranges, q):
+        return sum(1 - (1 - q) ** len(rows) for rows in ranges) / len(ranges)
+
+    low, high = 0, 1
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if flagged(quiet, middle) < fpr else (low, middle)
+    return flagged([reach for *_, reach in expected], 1 if fpr == 1 else low)
+
+
+def plain_delays(expected, level):
+    return [
+        min((delay for delay, alarm in reach if alarm >= level), default=math.nan)
+        for *_, reach in expected
+    ]
+
+
+def assert_like_the_plain_loop(found, expected, quiet, sign):
+    peaks = [max((alarm for _, alarm in reach), default=None) for *_, reach in expected]
+    listed = list(zip(*(column.tolist() for column in found.to_dict().values()), strict=True))
+    assert [event[:3] for event in listed] == [event[:3] for event in expected]
+    assert [None if peak != peak else sign * peak for *_, peak in listed] == peaks
+    ranked, loudest = [-math.inf if p is None else p for p in peaks], list(map(max, quiet))
+    table, levels = found.sweep(), sorted({*ranked, *loudest}, reverse=True)
+    assert table.thresholds.tolist() == [sign * level for level in levels]
+    assert table.tp.tolist() == [sum(peak >= level for peak in ranked) for level in levels]
+    assert table.fp.tolist() == [sum(alarm >= level for alarm in loudest) for level in levels]
+    for level in {*levels[::3], *(alarm for *_, reach in expected for _, alarm in reach[:1])}:
+        delays = plain_delays(expected, level)
+        np.testing.assert_equal(found.delays(sign * level), delays)
+        alerts, met = found.at(threshold=sign * level), [d for d in delays if d == d]
+        assert (alerts.events, alerts.quiet_blocks) == (len(expected), len(quiet))
+        assert alerts.caught == len(met)
+        assert alerts.false_alarms == sum(alarm >= level for alarm in loudest)
+        np.testing.assert_equal(alerts.median_delay, statistics.median(met or [math.nan]))
+    if not (expected and quiet):
+        return
+    assert found.chance(0.1) == pytest.approx(plain_chance(expected, quiet, 0.1))
+    for budget in (0, 0.3, 1):
+        allowed = max(k for k in range(len(quiet) + 1) if k / len(quiet) <= budget)
+        affordable = [
+            peak
+            for peak in peaks
+            if peak is not None and sum(alarm >= peak for alarm in loudest) <= allowed
+        ]
+        alerts = found.at(max_fpr=budget)
+        assert alerts.threshold == (sign * min(affordable) if affordable else None)
+        assert alerts.caught == len(affordable)
+        noise_fpr = (allowed + 1) / (len(quiet) + 1)
+        assert alerts.chance == pytest.approx(plain_chance(expected, quiet, noise_fpr))
 
 
 def plain_vus(labels, alarms, window, n_thresholds):
@@ -75,11 +140,23 @@ def plain_vus(labels, alarms, window, n_thresholds):
 
 @st.composite
 def logs(draw, longest_run):
-    """Draw labels in runs, scores with some masked, and the rows that remain."""
+    """Draw labels in runs and scores, some of each masked, and the rows that have a label."""
     lengths = draw(st.lists(st.integers(1, longest_run), min_size=2, max_size=12))
     labels = np.repeat(np.arange(len(lengths)) % 2 == draw(st.integers(0, 1)), lengths)
-    missing = draw(column(st.sampled_from([0, 0, 0, 1]), len(labels), bool)) & draw(st.booleans())
-    return labels, np.ma.array(draw(scores_for(len(labels))), mask=missing), (~missing).nonzero()[0]
+    unlabelled, unscored = (
+        draw(column(st.sampled_from(odds), len(labels), bool)) & draw(st.booleans())
+        for odds in ([0, 0, 0, 1], [0, 1])
+    )
+    scores = draw(scores_for(len(labels)))
+    if unscored.any() and scores.dtype.kind in "iu" and scores.itemsize == 8:
+        scores >>= 11  # The peak of an event without a score makes floats of them all.
+    rows = np.flatnonzero(~unlabelled).tolist()
+    return np.ma.array(labels, mask=unlabelled), np.ma.array(scores, mask=unscored), rows
+
+
+def alarms_of(scores, direction):
+    sign = 1 if direction == "higher" else -1
+    return [None if score is None else sign * score for score in scores.tolist()], sign
 
 
 @st.composite
@@ -97,27 +174,69 @@ def test_events_equal_a_plain_loop(route, log, direction, block, data):
     tolerance = data.draw(st.sampled_from([0, 1, 2, 5, 30]))
     options = {"series": series, "direction": direction, "nan_policy": "omit"}
     found = fastroc.events(labels, scores, block=block, tolerance=tolerance, **options)
-    sign = 1 if direction == "higher" else -1
-    alarms = [sign * score for score in scores.data.tolist()]
+    alarms, sign = alarms_of(scores, direction)
     keys = [0] * len(labels) if series is None else series.tolist()
-    expected, quiet = plain_events(labels, alarms, keys, rows.tolist(), block, tolerance)
-    peaks = [max(reach.values()) for *_, reach in expected]
-    listed = list(zip(*(own.tolist() for own in found.to_dict().values()), strict=True))
-    assert listed == [(*own[:3], sign * peak) for own, peak in zip(expected, peaks, strict=True)]
-    assert found.peak.dtype == scores.dtype
-    table, levels = found.sweep(), sorted({*peaks, *quiet}, reverse=True)
-    assert table.thresholds.tolist() == [sign * level for level in levels]
-    assert table.tp.tolist() == [sum(peak >= level for peak in peaks) for level in levels]
-    assert table.fp.tolist() == [sum(alarm >= level for alarm in quiet) for level in levels]
-    for level in set(alarms[::3]):
-        delays = [
-            next((delay for delay, alarm in reach.items() if alarm >= level), math.nan)
-            for *_, reach in expected
-        ]
-        np.testing.assert_equal(found.delays(sign * level), delays)
-    if expected and quiet:
-        chance = np.mean([1 - 0.9 ** (len(reach) / block) for *_, reach in expected])
-        assert found.chance(0.1) == pytest.approx(chance)
+    expected, quiet = plain_events(labels.tolist(), alarms, keys, rows, block, tolerance)
+    assert_like_the_plain_loop(found, expected, quiet, sign)
+    assert found.peak.dtype == scores.dtype or not all(reach for *_, reach in expected)
+
+
+@st.composite
+def times_for(draw, size):
+    """Draw times with ties and gaps, in order or not, whose arithmetic is exact."""
+    times = draw(column(st.sampled_from([0, 1, 1, 1, 2, 9]), size)).cumsum()
+    if draw(st.booleans()):
+        times = times[draw(st.permutations(range(size)))]
+    far = times.astype(np.uint64) + np.uint64(2**63 - 5)
+    kinds = [times - 20, times / 4 - 3, times.astype("f4"), times.astype("u2"), far]
+    return draw(st.sampled_from(kinds))
+
+
+@quietly
+@given(logs(4) | logs(15), DIRECTIONS, st.sampled_from([0.5, 1, 2, 2.5, 7, 400]), st.data())
+def test_events_in_time_equal_a_plain_loop_in_any_order(route, log, direction, block, data):
+    labels, scores, rows = log
+    series, times = data.draw(series_for(len(labels))), data.draw(times_for(len(labels)))
+    tolerance = data.draw(st.sampled_from([0, 0.5, 1, 2, 5, 30]))
+    options = {"block": block, "tolerance": tolerance, "direction": direction, "nan_policy": "omit"}
+    found = fastroc.events(labels, scores, series=series, time=times, **options)
+    alarms, sign = alarms_of(scores, direction)
+    keys = [0] * len(labels) if series is None else series.tolist()
+    lengths = Fraction(block), Fraction(tolerance)
+    expected, quiet = plain_events(labels.tolist(), alarms, keys, rows, *lengths, times.tolist())
+    assert_like_the_plain_loop(found, expected, quiet, sign)
+    order = data.draw(st.permutations(range(len(labels))))
+    series = None if series is None else series[order]
+    moved = fastroc.events(
+        labels[order], scores[order], series=series, time=times[order], **options
+    )
+    assert moved == found
+
+
+@quietly
+@given(logs(9), st.sampled_from([1, 3, 5]), st.sampled_from([0, 1, 3]), st.data())
+def test_evenly_spaced_times_give_what_row_order_gives(log, block, tolerance, data):
+    labels, scores = log[0].data, log[1]
+    first, step, dtype = data.draw(
+        st.sampled_from(
+            [
+                (0, 0.1, "f8"),
+                (3500.05, 0.1524, "f8"),
+                (3500.05, 0.1, "f4"),
+                (1.7e9, 0.001, "f8"),
+                (np.datetime64("2024-03-30"), np.timedelta64(5, "m"), "M8[ns]"),
+            ]
+        )
+    )
+    times = (first + step * np.arange(len(labels))).astype(dtype)
+    by_rows = fastroc.events(labels, scores, block=block, tolerance=tolerance, nan_policy="omit")
+    lengths = {"block": block * step, "tolerance": tolerance * step}
+    by_time = fastroc.events(labels, scores, time=times, nan_policy="omit", **lengths)
+    assert by_time.sweep() == by_rows.sweep()
+    assert by_time.start.tolist() == times[by_rows.start].tolist()
+    assert by_time.stop.tolist() == times[by_rows.stop - 1].tolist()
+    np.testing.assert_allclose(by_time.delays(1) / step, by_rows.delays(1), atol=0.01)
+    np.testing.assert_equal(by_time.chance(0.2), by_rows.chance(0.2))
 
 
 @quietly
@@ -130,8 +249,10 @@ def test_vus_equals_a_plain_loop(route, log, direction, window, n_thresholds):
     found = fastroc.vus(labels, scores, window=window, **options)
     expected = [math.nan, math.nan]
     if len(set(labels[rows])) == 2:
-        alarms = [score if direction == "higher" else -score for score in scores[rows].tolist()]
-        expected = plain_vus(labels[rows].tolist(), alarms, window, n_thresholds)
+        alarms, _ = alarms_of(scores[rows], direction)
+        levels = [None, *sorted(set(alarms) - {None})]
+        ranks = list(map(levels.index, alarms))
+        expected = plain_vus(labels[rows].tolist(), ranks, window, n_thresholds)
     assert [found.roc, found.pr] == pytest.approx(expected, abs=1e-12, nan_ok=True)
 
 
@@ -153,7 +274,9 @@ def test_real_series_give_the_reference_values(nab, reference, detector):
         "false_alarms_at_0.5": counts.fp,
     }
     for name, expected in reference[f"nab.{detector}.vus_window_50"].items():
-        volume = fastroc.vus(labels[series == name], scores[series == name], window=50)
+        volume = fastroc.vus(
+            labels[series == name], scores[series == name], window=50, n_thresholds=250
+        )
         assert vars(volume) == pytest.approx(expected, abs=1e-12)
 
 
@@ -193,6 +316,21 @@ def test_random_scores_catch_what_chance_says():
     assert point.tpr == pytest.approx(found.chance(point.fpr), abs=0.03)
     assert point.tpr > 4 * point.fpr
     assert (found.chance(0), found.chance(1)) == (0, 1)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("max_fpr", [0.002, 0.01, 0.2])
+def test_chance_is_within_a_tenth_of_what_noise_catches_on_uneven_blocks(timed, max_fpr):
+    rng, size = np.random.default_rng(2), 60_000
+    labels = np.repeat(np.arange(8000) % 2 == 1, rng.geometric([0.07, 0.2] * 4000))[:size]
+    times = rng.exponential(np.repeat(rng.choice([0.1, 1, 30], 600), 100)).cumsum()
+    options = {"block": 40, "tolerance": 1, "time": times if timed else None, "nan_policy": "omit"}
+    unscored, trials = rng.random(size) < 0.2, []
+    for _ in range(round(1.2 / max_fpr) + 10):  # The mean's standard error is then about 3%.
+        noise = np.where(unscored, np.nan, rng.random(size))
+        alerts = fastroc.events(labels, noise, **options).at(max_fpr=max_fpr)
+        trials.append(alerts.recall)
+    assert alerts.chance == pytest.approx(np.mean(trials), rel=0.1)
 
 
 def test_a_block_or_a_tolerance_may_exceed_the_log():
@@ -238,13 +376,29 @@ def test_no_events_or_no_quiet_rows_give_nan_with_a_warning(labels, absent):
     assert len(caught) == 1
 
 
-def test_thresholds_too_coarse_for_the_positives_warn():
-    scores = np.arange(2491)  # Ten rows lie between two of 250 thresholds.
-    with pytest.warns(UndefinedMetricWarning, match="10 rows lie between two, and only 9"):
-        assert fastroc.vus(scores < 9, -scores, window=0).pr < 0.9
-    assert fastroc.vus(scores < 10, -scores, window=0).pr < 1
-    for every_score in (None, 10**30):
-        assert fastroc.vus(scores < 9, -scores, window=0, n_thresholds=every_score).pr == 1
+def test_a_perfect_detector_of_rare_events_has_a_volume_of_one():
+    scores = np.arange(20_000)
+    assert fastroc.vus(scores < 9, -scores, window=0).pr == 1
+    assert fastroc.vus(scores < 9, -scores, window=0, n_thresholds=10**30).pr == 1
+    # The first of 250 thresholds flags one row, and the second 81.
+    sampled = fastroc.vus(scores < 9, -scores, window=0, n_thresholds=250)
+    assert sampled.pr == pytest.approx(1 / 9 + 8 / 9 * 9 / 81)
+
+
+def test_a_detector_that_is_silent_through_an_event_has_missed_it():
+    labels = np.tile([0, 0, 0, 1, 1], 12)
+    scores = np.where(labels & (np.arange(60) >= 15), np.nan, labels)
+    found = fastroc.events(labels, scores, block=3, nan_policy="omit")
+    for alerts in (found.at(max_fpr=0), found.at(max_fpr=1), found.at(threshold=-np.inf)):
+        assert (alerts.caught, alerts.events) == (3, 12)
+    assert found.chance(1) == 0.25
+    assert fastroc.vus(labels, scores, window=0, nan_policy="omit").roc < 0.25
+
+
+def test_an_event_without_a_score_is_refused_where_floats_would_round_the_others():
+    scores = np.ma.array([2**53 + 1, 0], mask=[0, 1])
+    with pytest.raises(InputError, match="Convert it to float64"):
+        fastroc.events([0, 1], scores, block=1, nan_policy="omit")
 
 
 @pytest.mark.parametrize(

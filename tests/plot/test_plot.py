@@ -225,8 +225,10 @@ def test_events_shows_what_each_budget_catches_and_one_shared_chance(ax):
     curve, _, chance = ax.lines
     # The events peak at 9 and 5, and the quiet blocks at 7, 5, 3 and 2.
     assert_drawn_as(curve, [1e-3, 0.5, 0.5, 1], [0.5, 0.5, 1, 1])
-    fpr = np.geomspace(1e-3, 1, 5000)
-    assert_drawn_as(chance, fpr, (fpr + 1 - np.sqrt(1 - fpr)) / 2)
+    # The quiet blocks have 2, 2, 2 and 1 rows, and the reaches 2 and 1.
+    of_one = np.geomspace(1e-4, 1, 5000)
+    of_two = 1 - (1 - of_one) ** 2
+    assert_drawn_as(chance, (3 * of_two + of_one) / 4, (of_two + of_one) / 2)
 
 
 def test_events_of_other_reaches_each_have_their_own_chance(ax):

@@ -10,27 +10,30 @@ import itertools
 
 import numpy as np
 
+from fastroc._algorithms.events.reaches import Ranges
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team
 from fastroc._types import Indices, Keys, Out
 
 
-def least_in_reach(keys: Keys, start: Indices, stop: Indices, tolerance: int) -> Keys:
-    """Return the least of each ``keys[start:stop]``. Two overlap by at most twice `tolerance`."""
+def least_in_reach(keys: Keys, reaches: Ranges) -> Keys:
+    """Return the least key in each reach, or `LAST_KEY` if it is empty."""
+    start, stop = reaches
     least = np.empty(len(start), np.int64)
     # Neighbouring tasks both read the rows where they overlap, so a task is no shorter than that.
-    cuts = np.searchsorted(start, range(0, len(keys), max(SCAN_ROWS, 2 * tolerance))).tolist()
+    task_rows = int((stop[:-1] - start[1:]).max(initial=SCAN_ROWS))
+    cuts = np.searchsorted(start, range(0, len(keys) + 1, task_rows)).tolist()
     Team(len(keys), Pace.CHECKING_ROWS).map(
         lambda events, _: slide_minimum(keys, start[events], stop[events], least[events]),
-        list(itertools.starmap(slice, itertools.pairwise([*cuts, len(start)]))),
+        list(itertools.starmap(slice, itertools.pairwise([0, *cuts[1:], len(start)]))),
     )
     return least
 
 
 @kernel
 def slide_minimum(keys: Keys, start: Indices, stop: Indices, least: Out[Keys]) -> None:
-    """Write the least of each ``keys[start:stop]``. None is empty, and neither bound falls."""
+    """Write the least of each ``keys[start:stop]``. Neither bound may ever fall."""
     first = 0
     while first < len(start):
         end = first + 1

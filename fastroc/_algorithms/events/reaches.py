@@ -1,115 +1,90 @@
-"""One pass over a log: the rows within reach of an event, and the score of each quiet block.
+"""Where the events, their reaches and the quiet blocks lie, from labels and times alone.
 
-The labels are read 64 at a time, and their changes give the events. A walk over the events then
-cuts the rows into stretches, quiet and watched in turn, where a watched row is one in some reach.
-That fixes where every result belongs before a score is read, so threads can take any rows. The
-pass keeps the least key of each quiet block, and a copy of the watched rows' keys. The definitions
-are fastroc's own, and are in docs/events.md.
+The labels are read 64 at a time, and their changes give the runs of positive rows. Each run is
+widened to whole moments, and then by the tolerance. What lies between the reaches is cut into
+quiet blocks. Every bound is found by a search that starts where even spacing would put it, so few
+times are read. The definitions are fastroc's own, and are in docs/events.md.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.checked import Groups
-from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
-from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.events.timeline import Timeline
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import bit_length, pack_mask
+from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, pack_mask, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
-from fastroc._types import Bits, Indices, Keys, Mask, Out
+from fastroc._types import Array, Indices, Mask, Number, Out
 
 
-class Timeline(NamedTuple):
-    """The rows in an order that keeps each series together, and in its own order."""
+class Ruler(NamedTuple):
+    """Lengths in ticks. All are floats if the ticks are, and otherwise integers."""
 
-    order: Indices | None
-    """The row at each position, or None if the rows need not move."""
-    ends: Indices
-    """The position at which each series ends."""
-
-    @classmethod
-    def of(cls, size: int, series: Groups | None) -> "Timeline":
-        """Return the timeline of so many rows, which are one series unless `series` is given."""
-        if series is None or series.total < 2:
-            return cls(None, np.array([size], np.int64))
-        changes = series.codes[1:] != series.codes[:-1]
-        if np.count_nonzero(changes) < series.total:
-            return cls(None, np.append(np.flatnonzero(changes) + 1, size))
-        # NumPy sorts integers of one or two bytes in linear time.
-        codes = series.codes.astype(np.min_scalar_type(series.total - 1))
-        return cls(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
-
-    def rows_at(self, positions: Indices) -> Indices:
-        """Return the rows at some positions."""
-        return positions if self.order is None else self.order[positions]
+    quiet_block: Number
+    tolerance: Number
+    least_step: Number = 1
+    """The least by which two times can differ. It turns "more than" into "at least"."""
+    slack: Number = 0
+    """What rounding may have taken from a time that was meant to lie on a quiet block's edge."""
 
 
-class Reaches(NamedTuple):
-    """Each event's rows and reach, as indices among the watched rows. Stops are exclusive."""
+class Ranges(NamedTuple):
+    """Ranges of positions. Stops are exclusive."""
 
     start: Indices
-    reach_start: Indices
-    reach_stop: Indices
-
-
-class Scan(NamedTuple):
-    """What the pass over a log keeps. Events are in the order of the timeline."""
-
-    start: Indices
-    """The position of each event in the timeline."""
     stop: Indices
-    reaches: Reaches
-    watched: Keys
-    quiet: Keys
-    """The least key of each quiet block."""
 
+    def at(self, chosen: slice | Array) -> "Ranges":
+        """Return some of the ranges."""
+        return Ranges(self.start[chosen], self.stop[chosen])
 
-class _Stretches(NamedTuple):
-    """Pairs of a quiet stretch and a watched one, and then the end. A stretch may be empty."""
-
-    quiet_start: Indices
-    watched_start: Indices
-    quiet_before: Indices
-    """The quiet blocks ahead of the pair."""
-    watched_before: Indices
-    """The watched rows ahead of the pair."""
-
-
-def scan_log(rows: Rows, timeline: Timeline, quiet_rows: int, tolerance: int) -> Scan:
-    """Find the events, and read the scores once. A quiet block has up to `quiet_rows` rows."""
-    quiet_rows, tolerance = min(quiet_rows, rows.size + 1), min(tolerance, rows.size)
-    start, stop = _find_events(rows.positive, timeline)
-    reaches = Reaches(*np.empty((3, len(start)), np.int64))
-    stretches = _Stretches(*np.empty((4, len(start) + len(timeline.ends) + 1), np.int64))
-    cut_stretches(start, stop, timeline.ends, quiet_rows, tolerance, *reaches, *stretches)
-    quiet = np.empty(stretches.quiet_before[-1], np.int64)
-    watched = np.empty(stretches.watched_before[-1], np.int64)
-
-    def read(block: slice, _: Buffers) -> tuple[int, int]:
-        bits = rows.scores.bits(block if timeline.order is None else timeline.order[block])
-        all_numbers, shared_block, least = read_stretches(
-            bits, rows.scores.type.coding, block.start, quiet_rows, *stretches, quiet, watched
+    def meeting(self, block: slice) -> slice:
+        """Select the ranges that have a position in a block. Neither bound may ever fall."""
+        return slice(
+            self.stop.searchsorted(block.start, "right"), self.start.searchsorted(block.stop)
         )
-        if not all_numbers:
-            rows.scores.column.refuse_nan()
-        return shared_block, least
 
-    team = Team(rows.size, Pace.CHECKING_ROWS)
-    for shared_block, least in team.map(read, blocks_of(rows.size, SCAN_ROWS)):
-        if shared_block >= 0:
-            quiet[shared_block] = min(quiet[shared_block], least)
-    return Scan(start, stop, reaches, watched, quiet)
+    def sizes(self) -> Indices:
+        """Return how many positions each range has."""
+        return self.stop - self.start
 
 
-def _find_events(positive: Mask, timeline: Timeline) -> tuple[Indices, Indices]:
-    """Return where each run of positives starts and stops, with runs cut at the end of a series."""
+def find_events(positive: Mask, timeline: Timeline, ruler: Ruler) -> tuple[Ranges, Ranges]:
+    """Return the events and their reaches, in the order of the timeline."""
+    events = _find_runs(positive, timeline)
+    reaches = Ranges(*np.empty((2, len(events.start)), np.int64))
+    found = slice(widen_runs(timeline.ticks, timeline.ends, ruler, events, reaches))
+    return events.at(found), reaches.at(found)
+
+
+def find_quiet_blocks(reaches: Ranges, timeline: Timeline, ruler: Ruler) -> Ranges:
+    """Return the quiet blocks, in the order of the timeline."""
+    ends, size = timeline.ends, int(timeline.ends[-1])
+    reaches_before = reaches.start.searchsorted(ends)
+    stretches = Ranges(
+        np.insert(reaches.stop, np.append(0, reaches_before[:-1]), np.append(0, ends[:-1])),
+        np.insert(reaches.start, reaches_before, ends),
+    )
+
+    def cut(block: slice, buffers: Buffers) -> Array:
+        room = buffers.take("ranges", 2 * (block.stop - block.start), np.int64).reshape(2, -1)
+        nearby = stretches.at(stretches.meeting(block))
+        count = cut_stretches(timeline.ticks, nearby, ruler, block.start, block.stop, Ranges(*room))
+        return room[:, :count].copy()
+
+    team = Team(0 if timeline.ticks is None else size, Pace.CHECKING_ROWS)
+    found = team.map(cut, blocks_of(size, SCAN_ROWS))
+    return Ranges(*np.concatenate([np.empty((2, 0), np.int64), *found], axis=1))
+
+
+def _find_runs(positive: Mask, timeline: Timeline) -> Ranges:
+    """Return the runs of positive rows, cut at the end of each series."""
     size, found, inside = len(positive), [], False
     room = np.empty(min(size, SCAN_ROWS), np.int64)
+    positive = timeline.arranged(positive)
     for block in blocks_of(size, SCAN_ROWS):
-        labels = positive[block if timeline.order is None else timeline.order[block]]
-        count = find_changes(labels, inside, block.start, room)
+        count = find_changes(positive[block], inside, block.start, room)
         found.append(room[:count].copy())
         inside ^= count % 2 == 1
     edges = np.concatenate([*found, np.full(int(inside), size, np.int64)])
@@ -117,7 +92,7 @@ def _find_events(positive: Mask, timeline: Timeline) -> tuple[Indices, Indices]:
     crossed = (edges_before % 2 == 1) & (edges_before == edges.searchsorted(timeline.ends, "right"))
     if crossed.any():
         edges = np.insert(edges, edges_before[crossed].repeat(2), timeline.ends[crossed].repeat(2))
-    return edges[::2].copy(), edges[1::2].copy()
+    return Ranges(edges[::2].copy(), edges[1::2].copy())
 
 
 @kernel
@@ -143,83 +118,80 @@ def find_changes(positive: Mask, previous: bool, origin: int, changes: Out[Indic
 
 
 @kernel
-def cut_stretches(
-    start: Indices,
-    stop: Indices,
-    series_ends: Indices,
-    quiet_rows: int,
-    tolerance: int,
-    own_start: Out[Indices],
-    reach_start: Out[Indices],
-    reach_stop: Out[Indices],
-    quiet_start: Out[Indices],
-    watched_start: Out[Indices],
-    quiet_before: Out[Indices],
-    watched_before: Out[Indices],
-) -> None:
-    """Write `Reaches`, and `_Stretches` with a pair for each event and each end of a series."""
-    event = series = series_start = row = blocks = watched = 0
-    for pair in range(len(quiet_start)):
-        quiet_start[pair], quiet_before[pair], watched_before[pair] = row, blocks, watched
-        end = series_ends[series] if series < len(series_ends) else row
-        if event < len(start) and start[event] < end:
-            low = max(start[event] - tolerance, series_start)
-            high = min(stop[event] + tolerance, end)
-            quiet_stop = max(low, row)  # The last reach may have taken some of this one's rows.
-            watched += high - quiet_stop
-            own_start[event] = watched - (high - start[event])
-            reach_start[event], reach_stop[event] = watched - (high - low), watched
-            event += 1
-        else:
-            quiet_stop = high = series_start = end
-            series += 1
-        watched_start[pair] = quiet_stop
-        blocks += (quiet_stop - row + quiet_rows - 1) // quiet_rows
-        row = high
+def widen_runs(
+    ticks: Array | None, ends: Indices, ruler: Ruler, runs: Out[Ranges], reaches: Out[Ranges]
+) -> int:
+    """Turn the runs into events, in place, and write their reaches. Return how many there are.
+
+    A run takes in the other rows of its first and last moment, and joins a run that it then meets.
+    """
+    count = series = low = reach_start = reach_stop = before = after = 0
+    for run in range(len(runs.start)):
+        start, stop = runs.start[run], runs.stop[run]
+        while ends[series] <= start:
+            low, series = ends[series], series + 1
+        high = ends[series]
+        if ticks is not None:
+            coming = min(run + LOOK_AHEAD, len(runs.start) - 1)
+            prefetch(ticks, runs.start[coming] - 1)
+            prefetch(ticks, runs.stop[coming])
+            start = _first_past(ticks, start, -ruler.least_step, low, start, start)
+            stop = _first_past(ticks, stop - 1, 0, stop, high, stop)
+            if count and runs.start[count - 1] >= low and runs.stop[count - 1] >= start:
+                count -= 1
+                start = runs.start[count]
+        # No reach starts or stops before the last one, whatever another thread does to the times.
+        earliest, back = max(low, reach_start), -ruler.tolerance - ruler.least_step
+        reach_start = _first_past(ticks, start, back, earliest, start, start - before)
+        earliest = max(stop, reach_stop)
+        reach_stop = _first_past(ticks, stop - 1, ruler.tolerance, earliest, high, stop + after)
+        before, after = start - reach_start, reach_stop - stop
+        runs.start[count], runs.stop[count] = start, stop
+        reaches.start[count], reaches.stop[count] = reach_start, reach_stop
+        count += 1
+    return count
 
 
 @kernel
-def read_stretches(
-    bits: Bits,
-    coding: Coding,
-    origin: int,
-    quiet_rows: int,
-    quiet_start: Indices,
-    watched_start: Indices,
-    quiet_before: Indices,
-    watched_before: Indices,
-    quiet: Out[Keys],
-    watched: Out[Keys],
-) -> tuple[bool, int, int]:
-    """Write the keys of the watched rows from `origin` on, and the least key of each quiet block.
+def cut_stretches(
+    ticks: Array | None, stretches: Ranges, ruler: Ruler, first: int, stop: int, quiet: Out[Ranges]
+) -> int:
+    """Write the quiet blocks that start from position `first` up to `stop`, and count them."""
+    count = usual_rows = 0
+    for stretch in range(len(stretches.start)):
+        origin, end = stretches.start[stretch], stretches.stop[stretch]
+        # If the stretch began earlier, the row before `first` tells where its quiet block stops.
+        start = max(origin, first - 1)
+        while start < min(end, stop):
+            passed = start - origin if ticks is None else ticks[start] - ticks[origin]
+            left = ruler.quiet_block - (passed + ruler.slack) % ruler.quiet_block - ruler.least_step
+            following = _first_past(ticks, start, max(left, 0), start + 1, end, start + usual_rows)
+            if start >= first:
+                quiet.start[count], quiet.stop[count] = start, following
+                count += 1
+            if following < end:
+                usual_rows = following - start
+            start = following
+    return count
 
-    Return whether all scores were numbers. A quiet block that starts before `origin` is another
-    call's to write, so also return its index, or else -1, and its least key here.
+
+@kernel
+def _first_past(
+    ticks: Array | None, anchor: int, length: Number, low: int, high: int, guess: int
+) -> int:
+    """Return the first position, from `low` to `high`, over `length` ticks after `anchor`.
+
+    Steps double away from `guess` until they pass the answer, and then the rest is halved.
     """
-    greatest, shared_block, shared_least = 0, -1, LAST_KEY
-    pair, high = 0, len(quiet_start) - 1
-    while high - pair > 1:
-        middle = (pair + high) // 2
-        pair, high = (middle, high) if quiet_start[middle] <= origin else (pair, middle)
-    skipped = (origin - quiet_start[pair]) // quiet_rows
-    while quiet_start[pair] - origin < len(bits):
-        block = quiet_before[pair] + skipped
-        row = quiet_start[pair] + skipped * quiet_rows - origin
-        quiet_stop = min(watched_start[pair] - origin, len(bits))
-        while max(row, 0) < quiet_stop:
-            least = LAST_KEY
-            for i in range(np.uint64(max(row, 0)), np.uint64(min(row + quiet_rows, quiet_stop))):
-                greatest = max(greatest, bits[i] & coding.magnitude)
-                least = min(least, key_of(bits[i], coding))
-            if row < 0:
-                shared_block, shared_least = block, least
-            else:
-                quiet[block] = least
-            row, block = row + quiet_rows, block + 1
-        shift = watched_before[pair] - (watched_start[pair] - origin)
-        for row in range(max(quiet_stop, 0), min(quiet_start[pair + 1] - origin, len(bits))):
-            own = bits[np.uint64(row)]
-            greatest = max(greatest, own & coding.magnitude)
-            watched[np.uint64(row + shift)] = key_of(own, coding)
-        pair, skipped = pair + 1, 0
-    return greatest <= coding.infinity, shared_block, shared_least
+    if ticks is None:
+        return min(max(anchor + int(length) + 1, low), high)
+    time, probe, stride = ticks[anchor], min(max(guess, low), high - 1), 1
+    while low < high:
+        if ticks[np.uint64(probe)] - time > length:
+            high, probe = probe, probe - stride
+        else:
+            low, probe = probe + 1, probe + stride
+        stride = min(2 * stride, high - low)
+        if not low <= probe < high:
+            probe, stride = (low + high) >> 1, high - low
+    return low

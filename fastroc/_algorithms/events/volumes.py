@@ -12,13 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.events.reaches import Timeline, scan_log
+from fastroc._algorithms.events.reaches import Ruler, find_events
+from fastroc._algorithms.events.scan import read_scores_in
+from fastroc._algorithms.events.timeline import Timeline
+from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.score_types import Scores, score_type
 from fastroc._algorithms.tables.cumulative import tabulate
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import ROWS_PER_THREAD, Pace, Team, blocks_of
-from fastroc._types import Floats, Indices, Indices32, Keys, Out
+from fastroc._types import Array, Floats, Indices, Indices32, Keys, Out
 
 _UNREACHED, _SETTLED = 2**32 - 1, 2**32 - 2
 """In place of a row's entry: no event has reached it yet, or its credit can grow no more."""
@@ -49,11 +53,12 @@ class _Entries(NamedTuple):
 def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float, float]:
     """Return the mean ROC and precision-recall areas of rows that have both classes."""
     widest = window // 2
-    scan = scan_log(rows, Timeline.of(rows.size, None), rows.size, widest)
-    steps = _choose_steps(rows, scan.watched, threshold_count)
-    step_of_row, step_count = _step_of_each(scan.watched, steps.keys), len(steps.keys)
-    start = scan.reaches.start
-    stop = start + (scan.stop - scan.start)
+    timeline = Timeline.by_rows(rows.size, None)
+    events, reaches = find_events(rows.positive, timeline, Ruler(1, widest))
+    watched, _ = read_scores_in(reaches, None, events.start, rows.scores, timeline)
+    steps = _choose_steps(rows, watched.keys, threshold_count)
+    step_of_row, step_count = _step_of_each(watched.keys, steps.keys), len(steps.keys)
+    start, stop = watched.onsets, watched.onsets + events.sizes()
     room = min(len(step_of_row), widest * step_count)
     entries = _Entries(
         np.zeros(widest + 1, np.int64),
@@ -75,6 +80,16 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
             areas.append(window_areas(rows.size, *steps[1:], positives, credit, zones_hit))
     roc, pr = (math.fsum(own) / len(own) for own in zip(*areas, strict=True))
     return roc, pr
+
+
+def unscored_last(rows: Rows, scored: Array) -> Rows:
+    """Return the rows with scores in the same order, and a last one for those that had none."""
+    keys = rows.scores.type.to_keys(rows.scores.column.values)
+    if (keys == LAST_KEY).any():
+        keys = np.unique(keys, return_inverse=True)[1]
+    keys[~scored] = LAST_KEY
+    column = rows.scores.column._replace(values=keys)
+    return Rows(rows.positive, Scores(column, score_type(keys.dtype, "lower")))
 
 
 def _choose_steps(rows: Rows, watched: Keys, threshold_count: int | None) -> _Steps:

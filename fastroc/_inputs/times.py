@@ -1,0 +1,194 @@
+"""A column of times as ticks, and the lengths that are measured in it."""
+
+import datetime
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.checked import OMIT_ADVICE, Column, Groups, missing_error, plain
+from fastroc._algorithms.events.reaches import Ruler
+from fastroc._algorithms.events.timeline import Timeline
+from fastroc._algorithms.gathering import look_up
+from fastroc._arguments import number
+from fastroc._errors import InputError
+from fastroc._inputs.containers.unpacking import unpack
+from fastroc._inputs.contents import Contents
+from fastroc._inputs.objects import comparable
+from fastroc._types import Array
+
+_DAY = 86_400
+_SECONDS = {"W": 7 * _DAY, "D": _DAY, "h": 3600, "m": 60, "s": 1} | {
+    unit: Fraction(1, 1000**power) for power, unit in enumerate(["ms", "us", "ns"], 1)
+}
+"""The length of each of NumPy's units that has a fixed one, and in which a day fits 64 bits."""
+_DURATIONS = datetime.timedelta, np.timedelta64
+_NOT_A_TIME = _SIGN_BIT = np.int64(-(2**63))
+_LONGEST = 2**63 - 2
+"""Kernels subtract any two integer times, and add one."""
+_LONGEST_AS_FLOATS = 2**48
+"""Up to here, the slack that floats are given is far less than the step between integers."""
+
+
+class Clock(NamedTuple):
+    """A log's times as the caller gave them, and as the algorithms take them."""
+
+    times: Array | None
+    timeline: Timeline
+    ruler: Ruler
+    days: Fraction | None = None
+    """How long all series last together, if the times are timestamps."""
+
+
+def unpack_times(data: Any, nan_policy: str) -> Contents:
+    """Return numbers, datetime64 or timedelta64. Zoned times become their instants in UTC."""
+    data = _without_zone(data)
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "mM":
+        times = Contents(data)  # Left to `read_clock`, NaT is found without a pass of its own.
+    else:
+        times = unpack("time", data)
+    if times.categories is not None:
+        times = Contents(look_up(_as_timestamps(times.categories), times.values), times.missing)
+    return times.lacking(~np.isfinite(times.values)) if nan_policy == "omit" else times
+
+
+def _without_zone(data: Any) -> Any:
+    """Return a library's zoned column in UTC, which saves making an object of every time."""
+    dtype = getattr(data, "dtype", None)
+    if getattr(dtype, "time_zone", None):  # Polars
+        return data.to_numpy()
+    if getattr(dtype, "tz", None):  # pandas
+        return data.to_numpy(f"M8[{dtype.unit}]")
+    if hasattr(dtype, "pyarrow_dtype"):
+        data = getattr(data, "array", data).__arrow_array__()
+    if getattr(getattr(data, "type", None), "tz", None):  # Arrow
+        return data.cast(f"timestamp[{data.type.unit}]")
+    return data
+
+
+def _as_timestamps(items: Array) -> Array:
+    if all(isinstance(item, _DURATIONS) for item in items) and len(items):
+        return np.array([_as_timedelta64(item) for item in items])
+    for item in items:
+        if not isinstance(item, datetime.date | np.datetime64):
+            raise InputError(
+                f"time must hold either numbers or timestamps, but it has {item!r}. "
+                "Convert it first, as with numpy.asarray(time, 'datetime64[ms]')."
+            )
+    if len({getattr(item, "tzinfo", None) is None for item in items}) > 1:
+        raise InputError("time mixes timestamps with and without a zone. Give them all one.")
+    return np.array([_as_datetime64(item) for item in items] or [np.datetime64("NaT", "us")])
+
+
+def _as_datetime64(item: Any) -> np.datetime64:
+    if hasattr(item, "to_datetime64"):  # pandas has nanoseconds, which NumPy would not see.
+        return np.datetime64(item.to_datetime64())
+    zoned = getattr(item, "tzinfo", None)
+    return np.datetime64(comparable(item).replace(tzinfo=None) if zoned else item)
+
+
+def _as_timedelta64(item: Any) -> np.timedelta64:
+    return np.timedelta64(item.to_timedelta64() if hasattr(item, "to_timedelta64") else item)
+
+
+def read_clock(column: Column, series: Groups | None, block: Any, tolerance: Any) -> Clock:
+    """Check the times and the two lengths, and put the rows in order."""
+    times = column.values
+    if not len(times) and times.dtype.kind not in "mM" and isinstance(block, _DURATIONS):
+        times = np.empty(0, "M8[us]")
+    if times.dtype.kind == "M" and np.datetime_data(times.dtype)[0] in ("Y", "M"):
+        times = times.astype("M8[D]")
+    tick = _seconds_in("time", times.dtype) if times.dtype.kind in "mM" else None
+    quiet_block, reach = _in_ticks("block", block, tick), _in_ticks("tolerance", tolerance, tick)
+    if not 0 < quiet_block < math.inf:
+        raise InputError(f"block must be positive and finite, not {block!r}.")
+    if not 0 <= reach < math.inf:
+        raise InputError(f"tolerance must be zero or more, and finite, not {tolerance!r}.")
+    # With ticks of a day or more, every gap counts as one day.
+    day = 0 if tick is None else max(math.floor(_DAY / tick), 1)
+    timeline = Timeline.by_time(_ticks_of(times), series, day)
+    days = None if tick is None else Fraction(timeline.duration, day)
+    low, high = _extremes(column, timeline)
+    if times.dtype.kind == "f":
+        largest = max(-low, high)
+        return Clock(times, timeline, _float_ruler(quiet_block, reach, largest, times.dtype))
+    quiet_block, reach = min(quiet_block, high - low + 1), math.floor(min(reach, high - low))
+    if quiet_block == int(quiet_block):
+        return Clock(times, timeline, Ruler(int(quiet_block), reach), days)
+    if high - low > _LONGEST_AS_FLOATS:
+        raise InputError(f"These times are too far apart to cut at {block!r}. Pass a whole block.")
+    timeline = timeline._replace(ticks=(timeline.ticks - low).astype(np.float64))
+    return Clock(times, timeline, _float_ruler(quiet_block, reach, high - low, np.float64), days)
+
+
+def _seconds_in(name: str, dtype: np.dtype[Any]) -> Fraction:
+    unit, count = np.datetime_data(dtype)
+    if unit not in _SECONDS:
+        raise InputError(f"{name} has the unit {unit!r}. Use one from weeks to nanoseconds.")
+    return Fraction(_SECONDS[unit]) * count
+
+
+def _in_ticks(name: str, length: Any, tick: Fraction | None) -> Fraction | float:
+    """Return a length in ticks, each of which is `tick` seconds if the times are timestamps."""
+    if not isinstance(length, _DURATIONS):
+        if tick is not None and not (isinstance(length, int | float | np.number) and length == 0):
+            raise InputError(
+                f"time holds timestamps, so {name} must be a duration, not {length!r}. "
+                "Pass one such as datetime.timedelta(minutes=5)."
+            )
+        return number(name, length)
+    if tick is None:
+        raise InputError(
+            f"{name} is a duration, but time holds bare numbers. Pass {name} as a number in their "
+            "unit, or make them timestamps, as with time.astype('datetime64[s]')."
+        )
+    if isinstance(length, datetime.timedelta) and not hasattr(length, "to_timedelta64"):
+        return Fraction(length // datetime.timedelta(microseconds=1), 10**6) / tick
+    exact = _as_timedelta64(length)
+    count = int(exact.astype(np.int64))  # NaT is negative.
+    return count * _seconds_in(name, exact.dtype) / tick if count > 0 else count
+
+
+def _ticks_of(times: Array) -> Array:
+    if times.dtype.kind == "f":
+        return plain(times, np.float64)
+    if times.dtype.kind in "mM":
+        return plain(times, times.dtype.newbyteorder("=")).view(np.int64)
+    if times.dtype.kind == "u" and times.itemsize == 8:
+        return times.astype(np.int64) ^ _SIGN_BIT  # This keeps their order and their differences.
+    return plain(times, np.int64)
+
+
+def _extremes(column: Column, timeline: Timeline) -> tuple[Any, Any]:
+    """Return the least and the greatest tick. A time that is no time would be one of them."""
+    times, ticks = column.values, timeline.ticks
+    if ticks is None or not len(ticks):
+        return 0, 0
+    low = ticks[np.append(0, timeline.ends[:-1])].min().item()
+    high = ticks[timeline.ends - 1].max().item()
+    if not (math.isfinite(low) and math.isfinite(high)) or low == _NOT_A_TIME:
+        if (missing := np.isnan(times)).any():
+            raise missing_error(column.name, missing)
+        if (infinite := np.isinf(times)).any():
+            row = np.argmax(infinite)
+            raise InputError(f"time must be finite, but row {row} has {times[row]}. {OMIT_ADVICE}")
+    if math.isinf(high - low) if times.dtype.kind == "f" else high - low > _LONGEST:
+        raise InputError(
+            f"time runs from {times.min()} to {times.max()}, which is too far to subtract in "
+            "64 bits. Drop the rows whose time is a placeholder, or use a coarser unit."
+        )
+    return low, high
+
+
+def _float_ruler(quiet_block: Any, tolerance: Any, largest: float, dtype: Any) -> Ruler:
+    """Return a ruler that forgives rounding, so that 0.1 and 0.4 lie within 0.3 of each other.
+
+    The slack is just under one step of the times' type, and a few of float64 for the arithmetic.
+    """
+    slack = 0.99 * float(np.spacing(np.dtype(dtype).type(largest))) + 3 * math.ulp(largest)
+    quiet_block, tolerance = (
+        float(min(each, np.finfo(float).max)) for each in (quiet_block, tolerance)
+    )
+    tolerance += min(slack, tolerance / 4)
+    return Ruler(quiet_block, tolerance, float(np.finfo(float).tiny), min(slack, quiet_block / 4))
