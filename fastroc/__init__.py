@@ -5,6 +5,7 @@ from fastroc._decisions.dominance import dominates
 from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
 from fastroc._decisions.points import Points
 from fastroc._errors import InputError, UndefinedMetricWarning
+from fastroc._metrics.alerts import AlertComparison, Alerts, compare_alerts
 from fastroc._metrics.batches import sweep_batches
 from fastroc._metrics.bootstrap import bootstrap, bootstrap_difference
 from fastroc._metrics.by_column import auc_by_column
@@ -28,6 +29,8 @@ from fastroc._warm_up import warm_up
 __version__ = "0.1.0"
 
 __all__ = [
+    "AlertComparison",
+    "Alerts",
     "Comparison",
     "Confusion",
     "CostRange",
@@ -51,6 +54,7 @@ __all__ = [
     "average_precision",
     "bootstrap",
     "bootstrap_difference",
+    "compare_alerts",
     "compare_auc",
     "compare_sweeps",
     "confusion",

@@ -51,6 +51,8 @@ def warm_up() -> None:
             compare_auc(rare, scores, scores, clusters=clusters)
         sweep_by_group(common, scores, groups)._auc_bounds(0.95)
         vus(rare, scores, window=2)
+        for time in (-scores, -scores.astype(np.int64)):
+            events(rare, scores, block=2, time=time)
 
 
 def _for_score_type(common: Array, rare: Array, scores: Array) -> None:
