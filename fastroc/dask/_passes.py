@@ -5,19 +5,25 @@ is persisted and never leaves the cluster, which can build it again if a worker 
 may therefore run twice, and none changes its inputs.
 """
 
+import copy
 import functools
 import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
 from dask.delayed import delayed
 
-from fastroc._algorithms.ranking.running_tally import Entries
+from fastroc._algorithms.ranking.running_tally import Entries, locate_entries
 from fastroc._algorithms.ranking.two_passes import Census, FirstPass, Gathered, SecondPass
 from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._summaries.sweep import Sweep
-from fastroc.dask._shards import Shards, tree
+from fastroc.dask._shards import FAN_IN, Shards, combine_each, tree
+
+ROWS_PER_HELD_ROW = 8
+"""A tally has counters for every held row, to be cleared and read. So a task makes one only for
+so many times as many rows. With one for each shard, the time would grow as the rows' square."""
 
 _read_rows = functools.partial(read_rows, sample_weight=None)
 
@@ -40,10 +46,15 @@ class HeldClass:
         """Make the second pass, and add its tallies in a tree."""
         index = self._index()
 
-        def finish(tallies: list[Any]) -> Any:
-            return delayed(_to_sweep)(tree(_join_tallies, tallies, index), index)
+        def finish(parts: list[Any]) -> Any:
+            rows = self.census.positives + self.census.negatives
+            worthwhile = ROWS_PER_HELD_ROW * self.census.rows_of(self._label)
+            fan_in = max(worthwhile * len(parts) // max(rows, 1), FAN_IN)
+            while len(parts) > fan_in:
+                parts, fan_in = combine_each(fan_in, _tally, parts, index), FAN_IN
+            return delayed(_to_sweep)(parts, index)
 
-        table: Sweep = self._shards.compute(_tally, finish, index=index)
+        table: Sweep = self._shards.compute(_locate, finish, index=index)
         return table
 
     def auc(self) -> float:
@@ -78,29 +89,32 @@ def _build_index(first: FirstPass, expected: Census) -> Gathered:
     return FirstPass.joined([first]).finish()  # Finishing empties a pass, so finish a copy.
 
 
-class _Tally(NamedTuple):
+class _Located(NamedTuple):
     """Some rows of the second pass, and their positions in the index."""
 
     census: Census
     entries: Entries
 
 
-def _tally(index: Gathered, **arguments: Any) -> _Tally:
-    second = SecondPass(index)
-    second.add(_read_rows(**arguments))
-    return _Tally(second.census, second.tally.entries())
+def _locate(index: Gathered, **arguments: Any) -> _Located:
+    given = _read_rows(**arguments)
+    census, rows = Census.of(given), index.conform(given)
+    entries = locate_entries(index.rare, rows, slice(0, rows.size), np.empty(rows.size, np.uint32))
+    if rows.size >= ROWS_PER_HELD_ROW * index.census.rows_of(index.rare.label):
+        return _tally([_Located(census, entries)], index)
+    return _Located(census, copy.deepcopy(entries))  # A view could hold a whole frame in memory.
 
 
-def _join_tallies(parts: list[_Tally], index: Gathered) -> _Tally:
+def _tally(parts: list[_Located], index: Gathered) -> _Located:
     second = _resume(parts, index)
-    return _Tally(second.census, second.tally.entries())
+    return _Located(second.census, second.tally.entries())
 
 
-def _to_sweep(whole: _Tally, index: Gathered) -> Sweep:
-    return Sweep._from_second_pass(_resume([whole], index))
+def _to_sweep(parts: list[_Located], index: Gathered) -> Sweep:
+    return Sweep._from_second_pass(_resume(parts, index))
 
 
-def _resume(parts: list[_Tally], index: Gathered) -> SecondPass:
+def _resume(parts: list[_Located], index: Gathered) -> SecondPass:
     second = SecondPass(index)
     for census, entries in parts:
         second.census = second.census.plus(census)

@@ -15,7 +15,7 @@ from fastroc._inputs.containers.unpacking import unpack
 from fastroc._inputs.labels import ABSENT, find_classes
 from fastroc._inputs.weights import read_weighted
 from fastroc._metrics.batches import require_two_labels
-from fastroc._runtime.threads import threads
+from fastroc._runtime.threads import blocks_of, threads
 
 FAN_IN = 8
 """Results that one task combines. It bounds a task's memory and keeps the tree shallow."""
@@ -102,13 +102,15 @@ def tree(
     combine: Callable[..., Any], tasks: list[Any], *arguments: Any, fan_in: int = FAN_IN
 ) -> Any:
     """Return the task that combines all of `tasks`, a few at a time."""
-    while True:
-        tasks = [
-            delayed(combine)(tasks[start : start + fan_in], *arguments)
-            for start in range(0, len(tasks), fan_in)
-        ]
-        if len(tasks) == 1:
-            return tasks[0]
+    tasks = combine_each(fan_in, combine, tasks, *arguments)
+    return tasks[0] if len(tasks) == 1 else tree(combine, tasks, *arguments, fan_in=fan_in)
+
+
+def combine_each(
+    count: int, combine: Callable[..., Any], tasks: list[Any], *arguments: Any
+) -> list[Any]:
+    """Return a task that combines the first `count` of `tasks`, one for the next, and so on."""
+    return [delayed(combine)(tasks[group], *arguments) for group in blocks_of(len(tasks), count)]
 
 
 def _chunks(name: str, column: Any) -> list[Any]:

@@ -151,11 +151,21 @@ def test_tasks_leave_their_inputs_whole_and_can_be_run_again(local, monkeypatch)
         return run
 
     monkeypatch.setattr(FirstPass, "joined", twice(FirstPass.joined))
-    for name in ("_build_index", "_tally", "_join_tallies", "_to_sweep"):
+    for name in ("_build_index", "_locate", "_tally", "_to_sweep"):
         monkeypatch.setattr(_passes, name, twice(getattr(_passes, name)))
     rows = standard(200)
     table = fastroc.dask.sweep(*(da.from_array(own, chunks=20) for own in rows))
     assert rows_of(table) == corners(*rows)
+
+
+@pytest.mark.parametrize("share", [0.0005, 0.02, 0.3])
+def test_the_counters_of_all_tallies_grow_only_as_the_rows_do(share, local, monkeypatch):
+    monkeypatch.setattr(_passes, "SecondPass", tallies := mock.Mock(wraps=_passes.SecondPass))
+    labels, scores = standard(8000, share)
+    table = fastroc.dask.sweep(da.from_array(labels, 100), da.from_array(scores, 100))
+    assert table == fastroc.sweep_batches(lambda: [(labels, scores)])
+    assert table.auc() == float(oracles.large_auc(labels, scores))
+    assert tallies.call_count * labels.sum() <= len(labels) // 2 + labels.sum()
 
 
 @pytest.mark.parametrize(("positives", "readings"), [(10, 2), (90, 3), (50, 2)])

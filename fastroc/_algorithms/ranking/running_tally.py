@@ -3,9 +3,8 @@
 A position's counter has its rows or weight, and their most lenient key, in one cache line. The
 gaps' counters come first and the ties' after them, so scores without ties touch only half.
 
-There is one tally however many threads fill it. They first find the rows' positions, a block each.
-Then each takes its own stripes of positions, and adds the rows that fall there. So every counter
-gets its rows in their order, and sums of weights have the same bits on any number of threads.
+Threads find the rows' positions, a block each. Then one thread adds the rows, in their order, so
+there is one tally in memory, and sums of weights have the same bits on any number of threads.
 """
 
 from typing import NamedTuple
@@ -25,21 +24,34 @@ from fastroc._types import Array, Bits, Counts, Floats, Indices32, Keys, Mask, O
 
 ROUND_ROWS = 1 << 21
 """Rows that are located and then added. They stay in the third-level cache between the two."""
-STRIPE_BITS = 7
-"""A stripe of 128 positions fills whole cache lines, so that threads seldom write to one line."""
-_CHOSEN_ROWS = 256
-"""Rows whose counters are asked for before the first is used."""
+_ROWS_AHEAD = 96
+"""A counter is asked for so many rows early. Adding a row is quick, and the counters of many
+pivots lie in main memory, so any fewer would make the time per row grow with the pivots."""
 _LEAST_KEY = -(2**63)
 """Counters hold keys as their distance from this, so that untouched memory is an empty counter."""
 _AS_THEY_ARE = Coding(0, 0, 0)
 
 
 class Entries(NamedTuple):
-    """The positions of a tally that have rows, with their rows or weight and most lenient key."""
+    """Rows with their positions, ready to be added to a tally. An entry may stand for many rows."""
 
     positions: Indices32
-    counts: Counts
-    keys: Keys
+    positive: Mask
+    bits: Bits
+    coding: Coding
+    weights: Counts | None
+
+
+def locate_entries(rare: RareClass, rows: Rows, whole: slice, positions: Indices32) -> Entries:
+    """Fill `positions` for some rows, whose scores have the pivots' type. Nothing is copied."""
+
+    def locate(block: slice, buffers: Buffers) -> None:
+        in_rows = slice(whole.start + block.start, whole.start + block.stop)
+        positions[block] = rare.pivots.locate(rows, in_rows, rare.label, buffers)[0]
+
+    Team(len(positions), Pace.LOCATING_ROWS).map(locate, stream_blocks(len(positions)))
+    scores, weights = rows.scores, None if rows.weights is None else rows.weights[whole]
+    return Entries(positions, rows.positive[whole], scores.bits(whole), scores.type.coding, weights)
 
 
 class RunningTally:
@@ -57,55 +69,31 @@ class RunningTally:
 
     def add(self, rows: Rows) -> None:
         """Add rows whose scores have the pivots' type. Those of the rare class are passed over."""
-        team = Team(min(rows.size, ROUND_ROWS), Pace.LOCATING_ROWS)
         for block in blocks_of(rows.size, ROUND_ROWS):
-            self._add_round(rows, block, team)
-
-    def _add_round(self, rows: Rows, whole: slice, team: Team) -> None:
-        label, size = self._rare.label, whole.stop - whole.start
-        positions = self._buffers.take("positions", size, np.uint32)
-
-        def locate(block: slice, buffers: Buffers) -> None:
-            in_rows = slice(whole.start + block.start, whole.start + block.stop)
-            positions[block] = self._rare.pivots.locate(rows, in_rows, label, buffers)[0]
-
-        team.map(locate, stream_blocks(size))
-        weights = None if rows.weights is None else rows.weights[whole]
-        own = positions, rows.positive[whole], label, weights, rows.scores.bits(whole)
-        coding, shares = rows.scores.type.coding, 1 << team.size.bit_length() - 1
-        team.map(
-            lambda share, _: add_to_counters(
-                *own, coding, share, shares, _room_to_choose(), *self._counters
-            ),
-            range(shares),
-        )
+            positions = self._buffers.take("positions", block.stop - block.start, np.uint32)
+            self.add_entries(locate_entries(self._rare, rows, block, positions))
 
     def add_entries(self, entries: Entries) -> None:
-        """Add what another tally among the same pivots holds."""
-        positions, counts, keys = entries
-        rows = positions, np.zeros(len(keys), np.uint8), True, counts, keys, _AS_THEY_ARE
-        add_to_counters(*rows, 0, 1, _room_to_choose(), *self._counters)
+        """Add rows that were located among the same pivots."""
+        add_to_counters(*entries, self._rare.label, *self._counters)
 
     def entries(self) -> Entries:
-        """Return the tally in a size that grows with its rows, and not with the pivots."""
-        room = np.count_nonzero(self._sums[:, 0]) + 1
-        positions, keys = np.empty(room, np.uint32), np.empty(room, np.int64)
-        counts = np.empty(room, self._sums.dtype)
+        """Return one entry for each position that has rows, at their most lenient key."""
+        size = np.count_nonzero(self._sums[:, 0])
+        positions, keys = np.empty(size + 1, np.uint32), np.empty(size + 1, np.int64)
+        counts = np.empty(size + 1, self._sums.dtype)
         list_entries(*self._counters, positions, counts, keys)
-        return Entries(positions[:-1], counts[:-1], keys[:-1])
+        labels = np.full(size, not self._rare.label, np.uint8)
+        return Entries(positions[:size], labels, keys[:size], _AS_THEY_ARE, counts[:size])
 
     def table(self) -> Table:
         """Return a row for each pivot, and one at the most lenient key of each gap with rows."""
         rare, pivots = self._rare, self._rare.pivots.pivots
         size = len(pivots) - 1 + np.count_nonzero(self._sums[: len(pivots), 0])
         keys = np.empty(size, np.int64)
-        own, other = (np.zeros(size + 1, self._sums.dtype) for _ in range(2))
-        write_corners(pivots, rare.before, *self._counters, keys, own, other)
-        return Table(keys, own, other) if rare.label else Table(keys, other, own)
-
-
-def _room_to_choose() -> Indices32:
-    return np.empty(_CHOSEN_ROWS, np.uint32)
+        held, ranked = (np.zeros(size + 1, self._sums.dtype) for _ in range(2))
+        write_corners(pivots, rare.before, *self._counters, keys, held, ranked)
+        return Table(keys, held, ranked) if rare.label else Table(keys, ranked, held)
 
 
 @kernel
@@ -117,41 +105,30 @@ def _counter_of(position: int, counter_count: int) -> int:
 def add_to_counters(
     positions: Indices32,
     positive: Mask,
-    skipped: bool,
-    weights: Counts | None,
     bits: Bits,
     coding: Coding,
-    share: int,
-    shares: int,
-    chosen: Out[Indices32],
+    weights: Counts | None,
+    skipped: bool,
     sums: Out[Counts],
     lenient: Out[Array],
     errors: Out[Floats | None],
 ) -> None:
-    """Add the rows in one of a power of two `shares` of the stripes.
+    """Add each row of some `Entries` to its position's counter, unless it has the `skipped` label.
 
-    The last three are views of one memory, in which they own columns 0, 1 and 2.
+    The last three are views of the counters' one memory, in which they use columns 0, 1 and 2.
     """
-    for start in range(0, len(positions), len(chosen)):
-        own, labels, count = positions[start : start + len(chosen)], positive[start:], np.uint64(0)
-        for i in range(len(own)):
-            chosen[count] = start + i
-            in_share = (own[i] >> STRIPE_BITS) & (shares - 1) == share
-            count += np.uint64(in_share & ((labels[i] != 0) != skipped))
-        for i in range(count):
-            prefetch(sums, _counter_of(positions[chosen[i]], len(sums)) * sums.shape[1])
-        for i in range(count):
-            row = chosen[i]
-            counter = np.uint64(_counter_of(positions[row], len(sums)))
-            weight = 1 if weights is None else weights[row]
-            if errors is None:
-                sums[counter, 0] += weight
-            else:
-                sums[counter, 0], errors[counter, 2] = add(
-                    sums[counter, 0], errors[counter, 2], weight
-                )
-            distance = np.uint64(key_of(bits[row], coding) ^ _LEAST_KEY)
-            lenient[counter, 1] = max(lenient[counter, 1], distance)
+    for i in range(len(positions)):
+        ahead = positions[np.uint64(min(i + _ROWS_AHEAD, len(positions) - 1))]
+        prefetch(sums, _counter_of(ahead, len(sums)) * sums.shape[1])
+        counter = np.uint64(_counter_of(positions[i], len(sums)))
+        counted = np.int64((positive[i] != 0) != skipped)
+        weight = counted if weights is None else counted * weights[i]
+        if errors is None:
+            sums[counter, 0] += weight
+        else:
+            sums[counter, 0], errors[counter, 2] = add(sums[counter, 0], errors[counter, 2], weight)
+        distance = np.uint64((key_of(bits[i], coding) ^ _LEAST_KEY) & -counted)
+        lenient[counter, 1] = max(lenient[counter, 1], distance)
 
 
 @kernel
@@ -180,8 +157,8 @@ def write_corners(
     lenient: Array,
     errors: Floats | None,
     keys: Out[Keys],
-    own: Out[Counts],
-    other: Out[Counts],
+    held: Out[Counts],
+    ranked: Out[Counts],
 ) -> None:
     """Write the table's keys, and the cumulative rows of the pivots' class and of the other."""
     row = total = error = 0
@@ -194,4 +171,4 @@ def write_corners(
             gap_key = np.int64(lenient[counter, 1]) ^ _LEAST_KEY
             keys[row] = pivots[position >> 1] if is_pivot else gap_key
             row += 1
-            own[row], other[row] = before[(position + 1) >> 1], total + error
+            held[row], ranked[row] = before[(position + 1) >> 1], total + error
