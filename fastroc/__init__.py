@@ -1,30 +1,70 @@
 """Exact, fast metrics for binary classifiers and outlier detectors."""
 
+import typing as _typing
+
 from fastroc import _public
-from fastroc._decisions.dominance import dominates
-from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
-from fastroc._decisions.points import Points
-from fastroc._errors import InputError, UndefinedMetricWarning
-from fastroc._metrics.alerts import AlertComparison, Alerts, compare_alerts
-from fastroc._metrics.batches import sweep_batches
-from fastroc._metrics.bootstrap import bootstrap, bootstrap_difference
-from fastroc._metrics.by_column import auc_by_column
-from fastroc._metrics.by_group import GroupedAuc, GroupedConfusion, auc_by_group, confusion_by_group
-from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
-from fastroc._metrics.events import Events, events
-from fastroc._metrics.group_sweeps import GroupedSweep, sweep_by_group
-from fastroc._metrics.predicted import confusion
-from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
-from fastroc._metrics.vus import Volume, vus
-from fastroc._runtime.threads import threads
-from fastroc._summaries.confusion import Confusion
-from fastroc._summaries.files import load, save
-from fastroc._summaries.interval import Interval
-from fastroc._summaries.merge import merge
-from fastroc._summaries.point import OperatingPoint
-from fastroc._summaries.sketch import Sketch
-from fastroc._summaries.sweep import Sweep
-from fastroc._warm_up import warm_up
+
+# A process imports only what it uses. Type checkers and the manual read the imports instead.
+if _typing.TYPE_CHECKING:
+    from fastroc._decisions.dominance import dominates
+    from fastroc._decisions.hull import CostRange, Hull, Mix, convex_hull
+    from fastroc._decisions.points import Points
+    from fastroc._errors import InputError, UndefinedMetricWarning
+    from fastroc._metrics.alerts import AlertComparison, Alerts, compare_alerts
+    from fastroc._metrics.batches import sweep_batches
+    from fastroc._metrics.bootstrap import bootstrap, bootstrap_difference
+    from fastroc._metrics.by_column import auc_by_column
+    from fastroc._metrics.by_group import (
+        GroupedAuc,
+        GroupedConfusion,
+        auc_by_group,
+        confusion_by_group,
+    )
+    from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
+    from fastroc._metrics.events import Events, events
+    from fastroc._metrics.group_sweeps import GroupedSweep, sweep_by_group
+    from fastroc._metrics.predicted import confusion
+    from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+    from fastroc._metrics.vus import Volume, vus
+    from fastroc._runtime.threads import threads
+    from fastroc._summaries.confusion import Confusion
+    from fastroc._summaries.files import load, save
+    from fastroc._summaries.interval import Interval
+    from fastroc._summaries.merge import merge
+    from fastroc._summaries.point import OperatingPoint
+    from fastroc._summaries.sketch import Sketch
+    from fastroc._summaries.sweep import Sweep
+    from fastroc._warm_up import warm_up
+else:
+    _public.declare(
+        {
+            "_decisions.dominance": "dominates",
+            "_decisions.hull": "CostRange Hull Mix convex_hull",
+            "_decisions.points": "Points",
+            "_errors": "InputError UndefinedMetricWarning",
+            "_metrics.alerts": "AlertComparison Alerts compare_alerts",
+            "_metrics.batches": "sweep_batches",
+            "_metrics.bootstrap": "bootstrap bootstrap_difference",
+            "_metrics.by_column": "auc_by_column",
+            "_metrics.by_group": "GroupedAuc GroupedConfusion auc_by_group confusion_by_group",
+            "_metrics.delong": "Comparison auc_interval compare_auc compare_sweeps",
+            "_metrics.events": "Events events",
+            "_metrics.group_sweeps": "GroupedSweep sweep_by_group",
+            "_metrics.predicted": "confusion",
+            "_metrics.scored": "average_precision roc_auc sketch sweep",
+            "_metrics.vus": "Volume vus",
+            "_runtime.threads": "threads",
+            "_summaries.confusion": "Confusion",
+            "_summaries.files": "load save",
+            "_summaries.interval": "Interval",
+            "_summaries.merge": "merge",
+            "_summaries.point": "OperatingPoint",
+            "_summaries.sketch": "Sketch",
+            "_summaries.sweep": "Sweep",
+            "_warm_up": "warm_up",
+        }
+    )
+    __getattr__ = _public.fetch
 
 __version__ = "0.1.0"
 
@@ -75,4 +115,6 @@ __all__ = [
     "warm_up",
 ]
 
-_public.publish(__name__, __all__)
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

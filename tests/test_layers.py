@@ -18,8 +18,8 @@ CORE = [
     "_errors",
     "_types",
     "_arguments",
-    "_public",
     "_runtime",
+    "_public",
     "_algorithms",
     "_inputs",
     "_summaries",
@@ -72,9 +72,16 @@ def test_imports_run_one_way(path):
 
 
 def test_the_package_shows_its_public_names_and_nothing_else():
-    shown = {name for name in vars(fastroc) if not name.startswith("_")} - set(ADAPTERS)
+    shown = {name for name in dir(fastroc) if not name.startswith("_")} - set(ADAPTERS)
     assert shown == set(fastroc.__all__)
     assert all(">>>" in getattr(fastroc, name).__doc__ for name in shown)
+
+
+def test_type_checkers_see_the_names_that_the_package_gives():
+    imports = ast.walk(ast.parse((PACKAGE / "__init__.py").read_text()))
+    seen = {a.name: n.module for n in imports if isinstance(n, ast.ImportFrom) for a in n.names}
+    for name in fastroc.__all__:
+        assert getattr(importlib.import_module(seen[name]), name) is getattr(fastroc, name)
 
 
 def test_no_two_files_of_the_core_share_a_name():
