@@ -13,7 +13,7 @@ import numpy as np
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.grid import Grid, nearest_cell
-from fastroc._algorithms.sorting.sort import Segments, sort_in_place
+from fastroc._algorithms.sorting.sort import sort_in_cache
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Floats, Indices, Indices32, Keys, Out
@@ -46,9 +46,12 @@ class Buckets(NamedTuple):
         return parts
 
 
-def draw_sample(rows: Rows) -> Keys:
+def draw_sample(rows: Rows | Keys) -> Keys:
     """Return the keys of some scattered rows, in order."""
-    return _in_order(rows.scores.keys(sampled_rows(rows.size), Buffers()))
+    chosen = sampled_rows(rows.size)
+    sample = rows.scores.keys(chosen, Buffers()) if isinstance(rows, Rows) else rows[chosen]
+    sort_in_cache(sample, None, Buffers())
+    return sample
 
 
 def sampled_rows(row_count: int, count: int = SAMPLE_SIZE) -> Indices:
@@ -100,13 +103,3 @@ def assign_buckets(
         ahead = splitters[step - 1 :]
         for i in range(len(keys)):
             buckets[i] += step * (ahead[buckets[i]] < keys[i])
-
-
-def sorted_sample(keys: Keys) -> Keys:
-    """Return some scattered keys, in order."""
-    return _in_order(keys[sampled_rows(len(keys))])
-
-
-def _in_order(sample: Keys) -> Keys:
-    sort_in_place(Segments(sample, None, np.array([0, len(sample)])), Buffers())
-    return sample

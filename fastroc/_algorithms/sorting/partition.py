@@ -7,21 +7,14 @@ then gathered and sorted. Blocks do not depend on the number of threads, and so 
 
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import plan_buckets, sorted_sample
-from fastroc._algorithms.sorting.grid import cells_needed
-from fastroc._algorithms.sorting.sort import (
-    PADDING,
-    Segments,
-    pending_needed,
-    sort_in_place,
-    sort_keys,
-)
+from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
+from fastroc._algorithms.sorting.sort import PADDING, Segments, sort_in_cache
 from fastroc._errors import InputError, changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -42,13 +35,15 @@ FEW_ROWS = 1 << 17
 MAX_ROWS = 2**32 - 2
 """Kernels count a segment's rows in 32 bits, and pairs of rows in 64."""
 
+ReadBlock: TypeAlias = Callable[[slice, Buffers], tuple[Keys, Payload | None]]
+
 
 class Source(NamedTuple):
     """Keys and payload to be read in blocks, each of which yields a known number of them."""
 
     blocks: list[slice]
     sizes: list[int]
-    read: Callable[[slice, Buffers], tuple[Keys, Payload | None]]
+    read: ReadBlock
     payload_type: Any
 
     def of_blocks(self, blocks: slice) -> "Source":
@@ -97,20 +92,6 @@ def row_blocks(row_count: int, part_count: int) -> list[slice]:
     return blocks_of(row_count, max(size, ROWS_PER_RUN * part_count))
 
 
-def all_rows(rows: Rows, partitioning: Partitioning | None, *, numbered: bool = False) -> Source:
-    """Return every row, with its signed weight or else its number as the payload."""
-    blocks = row_blocks(rows.size, partitioning.total if partitioning else 1)
-
-    def read(block: slice, buffers: Buffers) -> tuple[Keys, Payload]:
-        payload = (
-            np.arange(block.start, block.stop) if numbered else rows.signed_weights(block, buffers)
-        )
-        return rows.scores.keys(block, buffers), payload
-
-    payload_type = np.int64 if numbered else np.int8 if rows.weights is None else np.float64
-    return Source(blocks, [block.stop - block.start for block in blocks], read, payload_type)
-
-
 def partition(source: Source, partitioning: Partitioning, team: Team, reused: Buffers) -> Runs:
     """Partition each block of the source, into memory taken from `reused`."""
     ends = list(itertools.accumulate(source.sizes, initial=0))
@@ -143,23 +124,54 @@ def part_tasks(starts: Indices) -> list[slice]:
     return [slice(first, end + 1) for first, end in itertools.pairwise(cuts.tolist())]
 
 
-def sort_by_part(source: Source, partitioning: Partitioning | None, team: Team) -> Segments:
-    """Return the source ordered by part, if there are parts, and then by key."""
+def sort_all(keys: Keys, payload: Payload | None) -> None:
+    """Sort keys in place, and their payload with them. Many keys go through buckets, on threads."""
+    if len(keys) <= FEW_ROWS:
+        sort_in_cache(keys, payload, Buffers())
+        return
+
+    def read(block: slice, _: Buffers) -> tuple[Keys, Payload | None]:
+        return keys[block], None if payload is None else payload[block]
+
+    buckets = plan_buckets(draw_sample(keys), len(keys))
+    source = _every_row(len(keys), buckets, read, None if payload is None else payload.dtype.type)
+    _sort_into(keys, payload, source, buckets, Team(len(keys)))
+
+
+def sort_rows(
+    rows: Rows, team: Team, groups: Partitioning | None = None, *, numbered: bool = False
+) -> Segments:
+    """Return the rows in order of key, within each group if there are groups.
+
+    The payload is each row's signed weight, or else its number. Ties keep their order.
+    """
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Payload]:
+        payload = (
+            np.arange(block.start, block.stop) if numbered else rows.signed_weights(block, buffers)
+        )
+        return rows.scores.keys(block, buffers), payload
+
+    if groups is None and rows.size <= FEW_ROWS:
+        keys, payload = read(slice(0, rows.size), Buffers())
+        sort_in_cache(keys, payload, Buffers())
+        return Segments(keys, payload, np.array([0, rows.size]))
+    parts = groups or plan_buckets(draw_sample(rows), rows.size)
+    payload_type = np.int64 if numbered else np.int8 if rows.weights is None else np.float64
+    return sort_by_part(_every_row(rows.size, parts, read, payload_type), parts, team)
+
+
+def _every_row(size: int, parts: Partitioning, read: ReadBlock, payload_type: Any) -> Source:
+    blocks = row_blocks(size, parts.total)
+    return Source(blocks, [block.stop - block.start for block in blocks], read, payload_type)
+
+
+def sort_by_part(source: Source, partitioning: Partitioning, team: Team) -> Segments:
+    """Return the source ordered by part and then by key. `PADDING` follows the keys."""
     size = sum(source.sizes)
     keys = np.empty(size + PADDING, np.int64)
     keys[size:] = LAST_KEY
     payload = source.payload_type and np.empty(size, source.payload_type)
-    if partitioning is None:
-        buffers, place = Buffers(), 0
-        for block in source.blocks:
-            block_keys, block_payload = source.read(block, buffers)
-            keys[place : place + len(block_keys)] = block_keys
-            if payload is not None:
-                payload[place : place + len(block_keys)] = block_payload
-            place += len(block_keys)
-        segments = Segments(keys, payload, np.array([0, size]))
-        sort_in_place(segments, buffers)
-        return segments
     return Segments(keys, payload, _sort_into(keys, payload, source, partitioning, team))
 
 
@@ -174,12 +186,10 @@ def _sort_into(
     starts = runs.starts()
 
     def gather_and_sort(parts: slice, buffers: Buffers) -> None:
-        gather_runs(runs.keys, runs.origins, runs.bounds, parts.start, starts[parts], keys)
-        if runs.payload is not None:
-            gather_runs(
-                runs.payload, runs.origins, runs.bounds, parts.start, starts[parts], payload
-            )
-        sort_in_place(Segments(keys, payload, starts[parts]), buffers)
+        for values, joined in ((runs.keys, keys), (runs.payload, payload)):
+            if values is not None:
+                gather_runs(values, runs.origins, runs.bounds, parts.start, starts[parts], joined)
+        sort_in_cache(keys, payload, buffers, starts[parts])
 
     team.map(gather_and_sort, part_tasks(starts))
     return starts
@@ -236,24 +246,3 @@ def gather_runs(
             for i in range(len(run)):
                 target[i] = run[i]
             place += len(run)
-
-
-def sort_all(keys: Keys, payload: Payload | None) -> None:
-    """Sort keys in place, and their payload with them. Many keys go through buckets, on threads."""
-    size = len(keys)
-    if size <= FEW_ROWS:
-        spare = None if payload is None else np.empty_like(payload)
-        cells, pending = (
-            np.empty(room(size), np.uint32) for room in (cells_needed, pending_needed)
-        )
-        sort_keys(keys, payload, np.empty_like(keys), spare, cells, pending)
-        return
-    buckets = plan_buckets(sorted_sample(keys), size)
-    blocks = row_blocks(size, buckets.total)
-    source = Source(
-        blocks,
-        [block.stop - block.start for block in blocks],
-        lambda block, _: (keys[block], None if payload is None else payload[block]),
-        None if payload is None else payload.dtype.type,
-    )
-    _sort_into(keys, payload, source, buckets, Team(size))

@@ -22,38 +22,27 @@ FEW_KEYS = 24
 
 
 class Segments(NamedTuple):
-    """Sorted keys with their payload, segment s at ``starts[s]:starts[s + 1]``, then `PADDING`."""
+    """Sorted keys with their payload, segment s at ``starts[s]:starts[s + 1]``."""
 
     keys: Keys
     payload: Any
     starts: Indices
 
 
-def sort_in_place(segments: Segments, buffers: Buffers) -> None:
-    """Sort each segment."""
-    keys, payload, starts = segments
-    longest = int((starts[1:] - starts[:-1]).max(initial=0))
+def sort_in_cache(
+    keys: Keys, payload: Payload | None, buffers: Buffers, starts: Indices | None = None
+) -> None:
+    """Sort few keys in place, or else each segment of them that `starts` marks."""
+    longest = len(keys) if starts is None else int((starts[1:] - starts[:-1]).max(initial=0))
     sort_segments(
         keys,
         payload,
-        starts,
+        np.array([0, longest]) if starts is None else starts,
         buffers.take("keys", longest, np.int64),
         None if payload is None else buffers.take("payload", longest, payload.dtype),
         buffers.take("cells", cells_needed(longest), np.uint32),
-        buffers.take("pending", pending_needed(longest), np.uint32),
+        buffers.take("pending", 2 * (longest // FEW_KEYS + 1), np.uint32),
     )
-
-
-def sorted_order(keys: Keys) -> tuple[Keys, Keys]:
-    """Return keys in order, and where each came from."""
-    segments = Segments(keys.copy(), np.arange(len(keys)), np.array([0, len(keys)]))
-    sort_in_place(segments, Buffers())
-    return segments.keys, segments.payload
-
-
-def pending_needed(key_count: int) -> int:
-    """Return the room that `sort_keys` needs to remember the crowded cells of so many keys."""
-    return 2 * (key_count // FEW_KEYS + 1)
 
 
 @kernel
@@ -65,7 +54,10 @@ def sort_keys(
     cells: Out[Indices32],
     pending: Out[Indices32],
 ) -> None:
-    """Sort keys in place, and their payload with them."""
+    """Sort keys in place, and their payload with them. The other arrays are room to work in.
+
+    `pending` is a stack of the start and stop of each crowded cell.
+    """
     pending[0], pending[1] = 0, len(keys)
     top = 2 if len(keys) > FEW_KEYS else 0
     while top:
@@ -137,5 +129,5 @@ def sort_segments(
     """Sort each segment ``starts[s]:starts[s + 1]`` on its own."""
     for segment in range(len(starts) - 1):
         start, stop = starts[segment], starts[segment + 1]
-        own_payload = None if payload is None else payload[start:stop]
-        sort_keys(keys[start:stop], own_payload, spare_keys, spare_payload, cells, pending)
+        carried = None if payload is None else payload[start:stop]
+        sort_keys(keys[start:stop], carried, spare_keys, spare_payload, cells, pending)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets, sampled_rows
-from fastroc._algorithms.sorting.partition import FEW_ROWS, all_rows, part_tasks, sort_by_part
+from fastroc._algorithms.sorting.buckets import draw_sample, sampled_rows
+from fastroc._algorithms.sorting.partition import FEW_ROWS, part_tasks, sort_rows
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.sums import add, cumulative
 from fastroc._algorithms.tables.binning import count_distinct
@@ -36,12 +36,10 @@ class Table(NamedTuple):
 
 def tabulate(rows: Rows) -> Table:
     """Return the table of the rows."""
-    team, buckets = Team(rows.size), None
-    if rows.size > FEW_ROWS:
-        if table := tabulate_ties(rows):
-            return table
-        buckets = plan_buckets(draw_sample(rows), rows.size)
-    segments = sort_by_part(all_rows(rows, buckets), buckets, team)
+    if rows.size > FEW_ROWS and (table := tabulate_ties(rows)):
+        return table
+    team = Team(rows.size)
+    segments = sort_rows(rows, team)
     return write_table(segments, *count_ahead(segments, team), team)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
-from fastroc._algorithms.sorting.partition import all_rows, part_tasks, sort_by_part
+from fastroc._algorithms.sorting.partition import part_tasks, sort_rows
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.areas import count_pairs, mean_precision, weighted_area
 from fastroc._algorithms.tables.cumulative import Table, accumulate_sorted
@@ -35,7 +35,7 @@ class GroupAreas(NamedTuple):
 def areas_by_group(rows: Rows, groups: Groups, precisions: Floats | None = None) -> GroupAreas:
     """Measure each group. If `precisions` is given, write the average precisions there too."""
     team = Team(rows.size)
-    keys, signed_weights, starts = segments = sort_by_part(all_rows(rows, groups), groups, team)
+    keys, signed_weights, starts = segments = sort_rows(rows, team, groups)
     totals = np.empty((groups.total, 2), rows.count_type)
     results = np.empty(groups.total, rows.count_type)
 

@@ -1,6 +1,6 @@
 """From integers to the distinct ones in order, and each row's index among them.
 
-Integers of a small range index a table directly. Others go through a hash table for each thread,
+Integers of a small range index a table directly. Others go through a `Codebook` for each thread,
 which leaves only the distinct ones to sort. If hardly any repeat, all are sorted instead.
 """
 
@@ -11,11 +11,19 @@ import numpy as np
 
 from fastroc._algorithms.gathering import LOOK_UP_ROWS, look_up
 from fastroc._algorithms.keys import bit_range
-from fastroc._algorithms.tables.radix import number_by_sorting
+from fastroc._algorithms.sorting.partition import sort_all
+from fastroc._algorithms.tables.hashing import (
+    GOLDEN_RATIO,
+    KEY,
+    TAKEN,
+    empty_slots,
+    find_slot,
+    home_slot,
+)
 from fastroc._errors import changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, prefetch
+from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Indices, Indices32, Keys, Mask, Out
 
@@ -25,7 +33,6 @@ _MOST_DIFFER = 0.93
 """If this share of those rows differ, a key has under five rows in all, and sorting is quicker."""
 _ROOMY_SLOTS = 1 << 16
 """Up to this size a table stays in the cache, so it is kept nearly empty to avoid collisions."""
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 ReadKeys: TypeAlias = Callable[[slice, Buffers], Keys]
 """Gives the keys of a block, in an array that no other thread can reach."""
@@ -56,20 +63,20 @@ def number_sparse(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
     team, codes = Team(size, Pace.COUNTING_ROWS), np.empty(size, np.uint32)
 
     def hash_portion(portion: slice, buffers: Buffers) -> Keys:
-        table = _HashTable()
+        codebook = Codebook()
         for block in blocks_of(portion.stop, LOOK_UP_ROWS, portion.start):
-            table.add(read(block, buffers), codes[block])
+            codebook.add(read(block, buffers), codes[block])
             team.stop_if_cancelled()
-        return table.distinct[: table.count]
+        return codebook.keys
 
     probed = size // _PROBED_SHARE
     if len(hash_portion(slice(0, probed), Buffers())) >= _MOST_DIFFER * probed:
         keys, blocks = np.empty(size, np.int64), blocks_of(size, LOOK_UP_ROWS)
         team.map(lambda block, buffers: np.copyto(keys[block], read(block, buffers)), blocks)
-        return number_by_sorting(keys)
+        return _number_by_sorting(keys)
     portions = blocks_of(size, -(-size // team.size))
     found = team.map(hash_portion, portions)
-    distinct, ranks = number_by_sorting(np.concatenate(found))
+    distinct, ranks = _number_by_sorting(np.concatenate(found))
     ranks_by_portion = np.split(ranks, np.cumsum(list(map(len, found))))
 
     def renumber(i: int, _buffers: Buffers) -> None:
@@ -80,6 +87,23 @@ def number_sparse(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
     return distinct, codes
 
 
+def _number_by_sorting(keys: Keys) -> tuple[Keys, Indices32]:
+    """Return the distinct keys in order and each row's code. This takes over the keys' memory."""
+    rows, blocks = np.arange(len(keys), dtype=np.uint32), blocks_of(len(keys), SCAN_ROWS)
+    if (keys[1:] < keys[:-1]).any():  # The times of a log are in order already.
+        sort_all(keys, rows)
+    is_new, codes = np.ones(len(keys), bool), np.empty(len(keys), np.uint32)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    before = np.cumsum([0, *(np.count_nonzero(is_new[block]) for block in blocks)])
+    Team(len(keys), Pace.COUNTING_ROWS).map(
+        lambda i, _: write_codes(
+            is_new[blocks[i]].view(np.uint8), rows[blocks[i]], before[i], codes
+        ),
+        range(len(blocks)),
+    )
+    return keys if before[-1] == len(keys) else keys.compress(is_new), codes
+
+
 def example_rows(codes: Array, total: int) -> Indices:
     """Return a row that has each code below `total`, or -1 where none has."""
     rows = np.full(total, -1, np.int64)
@@ -88,27 +112,28 @@ def example_rows(codes: Array, total: int) -> Indices:
     return rows
 
 
-class _HashTable:
+class Codebook:
     """Gives keys their codes in the order in which they first come."""
 
     def __init__(self) -> None:
-        self.count, self.distinct = 0, np.empty(0, np.int64)
+        self.keys = np.empty(0, np.int64)
+        """The key of each code so far."""
         self._resize(1 << 10)
 
     def add(self, keys: Keys, codes: Indices32) -> None:
         """Write each key's code."""
         while True:
-            done, self.count = hash_keys(keys, self._slots, self.distinct, self.count, codes)
+            done, count = hash_keys(keys, self._slots, self._room, len(self.keys), codes)
+            self.keys = self._room[:count]
             if done == len(keys):
                 return
             keys, codes = keys[done:], codes[done:]
             self._resize(4 * len(self._slots))
 
     def _resize(self, slot_count: int) -> None:
-        known = self.distinct[: self.count]
-        room = slot_count // (8 if slot_count <= _ROOMY_SLOTS else 2)
-        self._slots = np.zeros((slot_count, 2), np.int64)
-        self.count, self.distinct = 0, np.empty(room, np.int64)
+        self._slots = empty_slots(slot_count, 2)
+        self._room = np.empty(slot_count // (8 if slot_count <= _ROOMY_SLOTS else 2), np.int64)
+        known, self.keys = self.keys, self._room[:0]
         self.add(known, np.empty(len(known), np.uint32))
 
 
@@ -135,33 +160,33 @@ def note_rows(codes: Indices32, first_row: int, rows: Out[Indices]) -> None:
 
 
 @kernel
-def home_slot(key: int, shift: int) -> np.uint64:
-    """Return where a key's search starts. Two rounds scatter evenly spaced keys, such as dates."""
-    mixed = np.uint64(key) * _GOLDEN_RATIO
-    return ((mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO) >> np.uint64(shift)
+def write_codes(is_new: Mask, rows: Indices32, before: int, codes: Out[Indices32]) -> None:
+    """Give sorted rows their codes. So many distinct keys come `before` them."""
+    code = before - 1
+    for i in range(len(rows)):
+        code += is_new[i]
+        codes[rows[i]] = code
 
 
 @kernel
 def hash_keys(
-    keys: Keys, slots: Out[Indices], distinct: Out[Keys], count: int, codes: Out[Indices32]
+    keys: Keys, slots: Out[Keys], distinct: Out[Keys], count: int, codes: Out[Indices32]
 ) -> tuple[int, int]:
     """Write codes until `distinct` is full. Return the rows done and the new `count` of keys.
 
-    A slot holds a key and its code plus one, or zeros if it is empty.
+    A slot holds a key and its code plus one. Until it gets its code, a row holds its home slot.
     """
-    last = np.uint64(len(slots) - 1)
-    shift = 64 - bit_length(last)
     for i in range(len(keys)):
-        ahead = keys[np.uint64(min(i + 2 * LOOK_AHEAD, len(keys) - 1))]
-        prefetch(slots, np.uint64(2) * home_slot(ahead, shift))
-        key = keys[i]
-        slot = home_slot(key, shift)
-        while slots[slot, 0] != key and slots[slot, 1]:
-            slot = (slot + np.uint64(1)) & last
-        if not slots[slot, 1]:
+        # A first round scatters evenly spaced keys, such as dates, which might share few slots.
+        mixed = np.uint64(keys[i]) * np.uint64(GOLDEN_RATIO)
+        codes[i] = home_slot(slots, mixed ^ (mixed >> np.uint64(32)))
+    for i in range(len(keys)):
+        prefetch(slots, 2 * codes[np.uint64(min(i + 2 * LOOK_AHEAD, len(keys) - 1))])
+        slot = np.uint64(find_slot(slots, codes[i], keys[i], 0, len(slots)))
+        if not slots[slot, TAKEN]:
             if count == len(distinct):
                 return i, count
-            distinct[count] = slots[slot, 0] = key
-            count = slots[slot, 1] = count + 1
-        codes[i] = slots[slot, 1] - 1
+            distinct[count] = slots[slot, KEY] = keys[i]
+            count = slots[slot, TAKEN] = count + 1
+        codes[i] = slots[slot, TAKEN] - 1
     return len(keys), count
