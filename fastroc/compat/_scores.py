@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.ranking.routes import auc_of, recall_steps
 from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.sorting.partition import sort_rows
 from fastroc._algorithms.tables.areas import mean_precision
-from fastroc._algorithms.tables.tracing import order_rows
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._metrics.scored import sweep_rows
 from fastroc._runtime.threads import Team
@@ -50,7 +50,7 @@ def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> _C
         table = sweep_rows(rows)
         return table.fp, table.tp, table.thresholds
     # Which points scikit-learn drops depends on how its sums round, so these are plain sums too.
-    keys, order, _ = order_rows(rows, Team(rows.size))
+    keys, order, _ = sort_rows(rows, Team(rows.size), numbered=True)
     last_of_tie = np.append(np.diff(keys[: rows.size]) != 0, True)
     weights, positive = rows.weights[order], rows.positive[order] != 0
     fp, tp = (np.cumsum(weights * own)[last_of_tie] for own in (~positive, positive))

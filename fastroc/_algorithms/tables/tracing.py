@@ -7,14 +7,7 @@ each row's place: twice the table row of its key, plus one for a positive.
 import numpy as np
 
 from fastroc._algorithms.rows import Rows, sign_weights
-from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.sorting.partition import (
-    FEW_ROWS,
-    TASK_ROWS,
-    all_rows,
-    part_tasks,
-    sort_by_part,
-)
+from fastroc._algorithms.sorting.partition import TASK_ROWS, part_tasks, sort_rows
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.cumulative import Table, count_ahead, write_table
 from fastroc._runtime.buffers import Buffers
@@ -24,16 +17,10 @@ from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Indices, Keys, Out, Payload
 
 
-def order_rows(rows: Rows, team: Team) -> Segments:
-    """Return the sorted keys, with their row numbers as the payload. Ties keep their order."""
-    buckets = plan_buckets(draw_sample(rows), rows.size) if rows.size > FEW_ROWS else None
-    return sort_by_part(all_rows(rows, buckets, numbered=True), buckets, team)
-
-
 def trace_rows(rows: Rows) -> tuple[Table, Indices]:
     """Return the table of the rows without their weights, and each row's place in it."""
     team = Team(rows.size)
-    keys, order, starts = order_rows(rows, team)
+    keys, order, starts = sort_rows(rows, team, numbered=True)
     signs = np.empty(rows.size, np.int8)
     team.map(
         lambda block, _: sign_weights(rows.positive.take(order[block]), None, signs[block]),
