@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.cumulative import Table
-from fastroc._algorithms.uncertainty.percentiles import Bootstrap
+from fastroc._algorithms.uncertainty.percentiles import MAX_RESAMPLES, Bootstrap
 from fastroc._arguments import whole_number
 from fastroc._errors import InputError, silenced
 from fastroc._inputs.scored_rows import read_models
@@ -62,6 +62,10 @@ def bootstrap(
 ) -> Interval | dict[str, Interval]:
     """Return a percentile bootstrap interval for any statistic of a `Sweep`.
 
+    Both classes are resampled together, so their sizes vary. Each also gets, on average, one unit
+    that the sample lacks, and the percentiles are widened by Student's t. Without these, the
+    interval would be far too narrow when positives are few.
+
     Parameters
     ----------
     y_true, y_score, level, pos_label, direction, nan_policy
@@ -70,8 +74,9 @@ def bootstrap(
         From a `Sweep` to a float. It runs on the calling thread, once for each resample. Several
         share the resamples, and each gets the interval that it would get alone.
     n_resamples : int
+        From 2 to 100,000.
     clusters : array-like of shape (n,), or a mapping or data frame of such columns, optional
-        Resample whole clusters. Without them, rows are resampled within each class.
+        Resample whole clusters. Without them, rows are resampled.
     rng : int, SeedSequence or Generator, optional
         The same seed gives the same result on any number of threads.
     sample_weight : array-like of shape (n,), optional
@@ -81,13 +86,13 @@ def bootstrap(
     Returns
     -------
     Interval, or a dict from the names to intervals
-        Resamples that lack a class or give NaN are left out, counted in `n_undefined`, and
-        reported in one warning for each statistic.
+        Resamples that give NaN are left out, counted in `n_undefined`, and reported in one warning
+        for each statistic.
 
     See Also
     --------
     bootstrap_difference : The same for the difference between two models.
-    auc_interval : A closed form for the unweighted AUC.
+    auc_interval, average_precision_interval : Closed forms, for rows without weights.
 
     References
     ----------
@@ -192,6 +197,11 @@ def _labelled(statistic: Any) -> list[tuple[str, _Statistic]]:
 def _read_options(statistic: Any, n_resamples: object, level: object, rng: Any) -> Bootstrap:
     """Check the options, and draw the seed of all resamples."""
     level, count = read_level(level), whole_number("n_resamples", n_resamples, least=2)
+    if count > MAX_RESAMPLES:
+        raise InputError(
+            f"n_resamples may be at most {MAX_RESAMPLES:,}, not {count:,}. "
+            "The default of 1,000 is enough for a 95% interval."
+        )
     for label, function in _labelled(statistic):
         if not callable(function):
             raise InputError(

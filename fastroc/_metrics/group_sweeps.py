@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sorting.sort import Segments
 from fastroc._algorithms.tables.group_areas import areas_by_group, table_of_group
-from fastroc._algorithms.uncertainty.group_spreads import variances_by_group
-from fastroc._algorithms.uncertainty.margins import normal_bounds
+from fastroc._algorithms.uncertainty.group_spreads import spreads_by_group
+from fastroc._algorithms.uncertainty.margins import auc_bounds, precision_bounds
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
 from fastroc._metrics.by_group import Grouped, warn_of_undefined
@@ -57,11 +57,17 @@ class GroupedSweep(Grouped):
         scores = score_type(self._score_dtype, self._direction)
         return _Sweeps(self._sorted_rows(), scores, range(len(self.keys)))
 
-    def _auc_bounds(self, level: float) -> Floats:
-        """Return the low and high of each unweighted group's `auc_interval`, without warnings."""
+    def _bounds(self, level: float) -> tuple[Floats, Floats]:
+        """Return each unweighted group's low and high: of its AUC, and of its average precision.
+
+        They are those of its sweep's intervals, but come without warnings.
+        """
         sizes = np.array([self.negatives, self.positives])
-        variances = variances_by_group(self._sorted_rows(), self.auc, sizes)
-        return np.column_stack(normal_bounds(self.auc, variances, level, 0.0))
+        auc, observed, doubted = spreads_by_group(
+            self._sorted_rows(), self.auc, self.average_precision, sizes
+        )
+        of_auc = np.column_stack(auc_bounds(auc, level, "score"))
+        return of_auc, np.column_stack(precision_bounds(observed, doubted, level))
 
     def _sorted_rows(self) -> Segments:
         return Segments(self._row_keys, self._signed_weights, self._starts)

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
-from fastroc._algorithms.uncertainty.margins import normal_bounds
-from fastroc._algorithms.uncertainty.percentiles import UNDERSTATED
-from fastroc._arguments import rate
+from fastroc._algorithms.uncertainty.margins import Method, auc_bounds, precision_bounds
+from fastroc._algorithms.uncertainty.variances import Spread
+from fastroc._arguments import one_of, rate
 from fastroc._errors import warn
 from fastroc._summaries.values import Built
 
@@ -17,7 +18,8 @@ class Interval(Built):
     Attributes
     ----------
     estimate, low, high, standard_error : float
-        NaN where they are undefined.
+        NaN where they are undefined. The bounds are not symmetric, and do not follow from the
+        standard error.
     level : float
         The confidence level, such as 0.95.
     n_undefined : int
@@ -27,7 +29,7 @@ class Interval(Built):
     --------
     >>> import fastroc
     >>> fastroc.auc_interval([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6])
-    Interval(estimate=0.8889, low=0.5809, high=1, level=0.95)
+    Interval(estimate=0.8889, low=0.277, high=1, level=0.95)
     """
 
     estimate: float
@@ -36,6 +38,12 @@ class Interval(Built):
     standard_error: float
     level: float
     n_undefined: int
+
+    @classmethod
+    def _around(
+        cls, estimate: float, bounds: tuple[float, float], variance: float, level: float
+    ) -> Self:
+        return cls._of(float(estimate), *map(float, bounds), math.sqrt(variance), level, 0)
 
     def __repr__(self) -> str:
         failed = f", n_undefined={self.n_undefined}" if self.n_undefined else ""
@@ -50,20 +58,28 @@ def read_level(level: object) -> float:
     return rate("level", level, ends_allowed=False)
 
 
-def normal_interval(estimate: float, variance: float, level: float, least: float) -> Interval:
-    """Return the normal interval, clipped to `least` and 1."""
-    low, high = map(float, normal_bounds(estimate, variance, level, least))
-    return Interval._of(estimate, low, high, math.sqrt(variance), level, 0)
+def read_method(method: Method) -> Method:
+    """Check the method of a closed form."""
+    one_of("method", method, "score", "delong")
+    return method
 
 
-def interval_of_auc(auc: float, variance: float, level: float) -> Interval:
-    """Return the interval of an AUC, with a warning if it has no width."""
-    if variance == 0:
-        warn_of_zero_width(auc)
-    return normal_interval(auc, variance, level, 0.0)
+def interval_of_auc(auc: Spread, level: float, method: Method) -> Interval:
+    """Return the interval of an AUC."""
+    if method == "delong" and auc.textbook == 0:
+        warn_of_zero_width()
+    return Interval._around(auc.estimate, auc_bounds(auc, level, method), auc.textbook, level)
 
 
-def warn_of_zero_width(auc: float) -> None:
-    """Say why a variance of zero is no certainty."""
-    cause = "The classes are perfectly separated" if auc in (0, 1) else "The ranking does not vary"
-    warn(f"{cause} in this sample, so the interval has zero width. {UNDERSTATED}")
+def interval_of_precision(observed: Spread, doubted: Spread, level: float) -> Interval:
+    """Return the interval of average precision."""
+    bounds = precision_bounds(observed, doubted, level)
+    return Interval._around(observed.estimate, bounds, observed.jackknife, level)
+
+
+def warn_of_zero_width() -> None:
+    """Say that a variance of zero is no certainty."""
+    warn(
+        "DeLong's interval has zero width, as under perfect separation. New data would not rank "
+        'in just the same way, which method="score" allows for.'
+    )

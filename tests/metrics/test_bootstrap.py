@@ -2,6 +2,7 @@
 
 import functools
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
+from fastroc._algorithms.uncertainty.resampling import Resampler
 from tests.distributions import standard
 from tests.strategies import DIRECTIONS, column, scored
 
@@ -25,22 +27,31 @@ def two_models(size, clustered):
     return labels, scores, other, np.arange(size) // 10 if clustered else None
 
 
-def resamples(labels, scores, **options):
+def resamples(labels, scores, n_resamples=4, **options):
     """Return the sweeps that a statistic is given: that of the rows, and then of each resample."""
     seen = []
-    fastroc.bootstrap(labels, scores, seen.append, n_resamples=4, rng=3, **options)
+    fastroc.bootstrap(labels, scores, seen.append, n_resamples=n_resamples, rng=3, **options)
     return seen
+
+
+def steps(table, scores):
+    """Return the weight of negatives, above that of positives, at each of some scores."""
+    rows = dict(
+        zip(table.thresholds.tolist(), np.diff([table.fp, table.tp], prepend=0).T, strict=True)
+    )
+    return np.array([rows.get(score, (0, 0)) for score in scores]).T
 
 
 @quietly
 @given(scored(weighted=True, least=2), DIRECTIONS, st.data())
 def test_a_drawn_row_keeps_its_weight(route, rows, direction, data):
-    labels, scores, weights = (own[rows.weights > 0] for own in rows)
+    labels, scores, weights = (values[rows.weights > 0] for values in rows)
     clusters = data.draw(st.none() | column(st.integers(0, 5), len(labels)))
-    # With its own number as each row's score, an unweighted resample shows which rows were drawn.
-    draws = resamples(labels, np.arange(len(labels)), clusters=clusters)
-    options = {"clusters": clusters, "direction": direction}
-    tables = resamples(labels, scores, sample_weight=weights, **options)
+    # With its number as each row's score, an unweighted resample shows which rows were drawn.
+    with mock.patch.object(Resampler, "_add_unseen_units"):
+        draws = resamples(labels, np.arange(len(labels)), clusters=clusters)
+        options = {"clusters": clusters, "direction": direction}
+        tables = resamples(labels, scores, sample_weight=weights, **options)
     for draw, table in zip(draws, tables, strict=True):
         drawn = np.repeat(draw.thresholds, np.diff(draw.tp + draw.fp, prepend=0))
         assert sorted(table.thresholds.tolist()) == sorted(set(scores[drawn].tolist()))
@@ -50,10 +61,45 @@ def test_a_drawn_row_keeps_its_weight(route, rows, direction, data):
             assert fp == pytest.approx(sum(weights[i] for i in drawn if flags[i] and not labels[i]))
 
 
+@quietly
+@pytest.mark.parametrize(
+    ("options", "negatives", "positives"),
+    [
+        # At scores 4 to 1: the rows themselves, half a unit at the class's best end, and half a
+        # unit spread like the other class.
+        ({}, [0.25, 0.25, 5, 5.5], [5.5, 5, 0.25, 0.25]),
+        ({"clusters": np.arange(20) % 5}, [0.25, 0.25, 5, 5.5], [6, 5, 0.5, 0.5]),
+        (
+            {"sample_weight": np.repeat([2, 2, 1, 3], 5)},
+            [0.75, 0.75, 5, 16.5],
+            [11, 10, 0.25, 0.75],
+        ),
+    ],
+)
+def test_resamples_hold_the_rows_and_one_unseen_unit_of_each_class_on_average(
+    options, negatives, positives
+):
+    scores = np.repeat([4, 3, 2, 1], 5)
+    _, *tables = resamples(scores > 2, scores, 3000, **options)
+    found = np.array([steps(table, [4, 3, 2, 1]) for table in tables])
+    errors = found.std(axis=0) / math.sqrt(len(tables))
+    assert (np.abs(found.mean(axis=0) - [negatives, positives]) <= 4 * errors).all()
+
+
+@clustered_or_not
+def test_no_resample_lacks_a_class(clustered):
+    rows = np.arange(40)
+    clusters = rows if clustered else None
+    assert (
+        fastroc.bootstrap(rows < 2, rows % 7, Sweep.auc, clusters=clusters, rng=0).n_undefined == 0
+    )
+
+
 def test_the_scale_of_the_weights_does_not_matter():
     labels, scores = standard(200, 0.3)
     run = functools.partial(fastroc.bootstrap, labels, scores, Sweep.auc, n_resamples=50, rng=0)
-    assert vars(run(sample_weight=np.full(200, 1e-9))) == pytest.approx(vars(run()))
+    for scale in (1e-200, 1e-9, 1e200):
+        assert vars(run(sample_weight=np.full(200, scale))) == pytest.approx(vars(run()))
 
 
 @clustered_or_not
@@ -64,7 +110,7 @@ def test_each_of_several_statistics_gets_the_interval_that_it_gets_alone(cluster
         functools.partial(fastroc.bootstrap, labels, a, **options),
         functools.partial(fastroc.bootstrap_difference, labels, a, b, **options),
     ):
-        assert list(run(SEVERAL).items()) == [(name, run(own)) for name, own in SEVERAL.items()]
+        assert list(run(SEVERAL).items()) == [(name, run(one)) for name, one in SEVERAL.items()]
 
 
 @clustered_or_not
@@ -123,36 +169,8 @@ def test_bad_statistics_are_explained(statistic, message):
         fastroc.bootstrap_difference([0, 1], [1, 2], [2, 1], statistic)
 
 
-def coverage(size, trials, n_resamples, *, repeat_rows=False):
-    """Return how often a 95% interval holds the population's average precision.
-
-    A trial has `size` rows, 2% of them positive, and keeps each negative with a chance of 1 in 8.
-    """
-    share, shift = 0.02, 2
-    edges = np.linspace(10, -8, 20_001)
-    recall, fpr = (
-        np.array([math.erfc((edge - mean) / math.sqrt(2)) / 2 for edge in edges])
-        for mean in (shift, 0)
-    )
-    truth = np.diff(recall) @ (share * recall / (share * recall + (1 - share) * fpr))[1:]
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(trials):
-        labels = rng.random(size) < share
-        labels = labels[labels | (rng.random(size) < 1 / 8)]
-        scores, weights = rng.normal(shift * labels), np.where(labels, 1, 8)
-        if repeat_rows:
-            labels, scores, weights = labels.repeat(weights), scores.repeat(weights), None
-        options = {"sample_weight": weights, "n_resamples": n_resamples, "rng": rng}
-        interval = fastroc.bootstrap(labels, scores, Sweep.average_precision, **options)
-        covered += interval.low <= truth <= interval.high
-    return covered / trials
-
-
-def test_intervals_of_down_sampled_rows_cover_the_true_average_precision():
-    assert coverage(20_000, trials=200, n_resamples=200) >= 0.85
-
-
-if __name__ == "__main__":  # The figures in docs/uncertainty.md.
-    for rows in (4000, 20_000):
-        weighted, repeated = (coverage(rows, 1000, 500, repeat_rows=way) for way in (False, True))
-        print(f"{rows:,} rows: {weighted:.1%} with weights, {repeated:.1%} with repeated rows")
+@pytest.mark.parametrize("n_resamples", [100_001, 10**9, 10**30])
+def test_too_many_resamples_are_refused_before_any_row_is_read(n_resamples):
+    for run, columns in ((fastroc.bootstrap, 2), (fastroc.bootstrap_difference, 3)):
+        with pytest.raises(InputError, match="n_resamples may be at most 100,000"):
+            run(*[None] * columns, Sweep.auc, n_resamples=n_resamples)

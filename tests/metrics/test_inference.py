@@ -15,17 +15,14 @@ from tests import oracles
 from tests.distributions import standard
 from tests.strategies import column, scored, scores_for
 
-quietly = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
 
-
-@quietly
 @given(scored(weighted=False, least=2, max_rows=40), st.booleans(), st.data())
 def test_variances_equal_the_exact_formula(route, rows, clustered, data):
     labels, a, _ = rows
     b = data.draw(scores_for(len(labels)))
     clusters = data.draw(column(st.integers(0, 5), len(labels))) if clustered else None
     keys = clusters.tolist() if clustered else range(len(labels))
-    assume(all(len(set(np.array(keys)[labels == own])) > 1 for own in (True, False)))
+    assume(all(len(set(np.array(keys)[labels == label])) > 1 for label in (True, False)))
     first, second = oracles.placements(labels, a), oracles.placements(labels, b)
     interval = fastroc.auc_interval(labels, a, clusters=clusters)
     assert interval.estimate == float(oracles.auc(labels, a))
@@ -43,10 +40,10 @@ def test_a_paired_test_of_many_rows_matches_midranks():
     labels, a = standard(400_000)
     b = (a + np.random.default_rng(1).normal(0, 0.004, len(a))).round(3)
     variance = 0
-    for own in (labels, ~labels):
-        beaten = [stats.rankdata(s)[own] - stats.rankdata(s[own]) for s in (a, b)]
-        variance += np.var((beaten[0] - beaten[1]) / (~own).sum(), ddof=1) / own.sum()
-    result = fastroc.compare_auc(labels, a, b, level=0.9)
+    for chosen in (labels, ~labels):
+        beaten = [stats.rankdata(s)[chosen] - stats.rankdata(s[chosen]) for s in (a, b)]
+        variance += np.var((beaten[0] - beaten[1]) / (~chosen).sum(), ddof=1) / chosen.sum()
+    result = fastroc.compare_auc(labels, a, b, level=0.9, method="delong")
     assert result.difference.standard_error == pytest.approx(math.sqrt(variance), rel=1e-10)
     bounds = stats.norm.interval(0.9, result.auc_a - result.auc_b, math.sqrt(variance))
     assert (result.difference.low, result.difference.high) == pytest.approx(bounds, rel=1e-9)
@@ -54,7 +51,7 @@ def test_a_paired_test_of_many_rows_matches_midranks():
 
 def test_a_tiny_p_value_keeps_its_precision():
     labels, scores = standard(5000)
-    result = fastroc.compare_auc(labels, scores, np.arange(5000))
+    result = fastroc.compare_auc(labels, scores, np.arange(5000), method="delong")
     assert 0 < result.p_value < 1e-80
     assert result.p_value == pytest.approx(2 * stats.norm.sf(abs(result.z)), rel=1e-11, abs=0)
 
@@ -63,19 +60,24 @@ def test_clusters_restore_the_coverage_that_correlation_takes():
     rng = np.random.default_rng(0)
     clusters = np.repeat(np.arange(100), 20)
     truth = stats.norm.cdf(1 / math.sqrt(2 * 2))
-    covered = np.zeros(2)
+    covered = np.zeros(3)
     for _ in range(1000):
         labels = rng.random(2000) < np.repeat(rng.choice([0.05, 0.8], 100, p=[0.6, 0.4]), 20)
         scores = labels + np.repeat(rng.standard_normal(100), 20) + rng.standard_normal(2000)
-        intervals = [fastroc.auc_interval(labels, scores, clusters=c) for c in (clusters, None)]
+        intervals = [
+            fastroc.auc_interval(labels, scores, clusters=c, method=method)
+            for c, method in ((clusters, "delong"), (clusters, "score"), (None, "score"))
+        ]
         covered += [interval.low <= truth <= interval.high for interval in intervals]
     assert 920 <= covered[0] <= 975
-    assert covered[1] < 800
+    assert covered[1] >= covered[0]
+    assert covered[2] < 800
 
 
 Y, S = [0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]
 METHODS = {
     "interval": fastroc.auc_interval,
+    "average precision": fastroc.average_precision_interval,
     "comparison": lambda y, s, **o: fastroc.compare_auc(y, s, np.zeros(len(s)), **o).difference,
     "bootstrap": lambda y, s, **o: fastroc.bootstrap(y, s, Sweep.auc, rng=0, n_resamples=50, **o),
 }
@@ -101,20 +103,23 @@ def test_too_little_data_gives_nan_and_one_warning(method, labels, clusters, mes
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_few_clusters_and_perfect_separation_bring_warnings(method):
-    labels, scores = standard(500, 0.5)
-    with pytest.warns(UndefinedMetricWarning, match="too narrow: positives lie in 19 clusters"):
-        METHODS[method](labels, scores, clusters=np.arange(500) % 19)
-    METHODS[method](labels, scores, clusters=np.arange(500) % 20)
-    with pytest.warns(UndefinedMetricWarning, match="zero width"):
-        interval = METHODS[method](Y, Y)
-    assert interval.low == interval.high
+@pytest.mark.parametrize("clusters", [None, [1, 2, 3, 1, 2, 3]])
+def test_perfect_separation_leaves_an_interval_wide(method, clusters):
+    interval = METHODS[method](Y, Y, clusters=clusters)
+    assert interval.low < interval.estimate - 0.2
 
 
-def test_identical_clusters_have_no_variance_and_say_so():
-    with pytest.warns(UndefinedMetricWarning, match="zero width"):
-        interval = fastroc.auc_interval(Y * 30, S * 30, clusters=np.repeat(range(30), 6))
-    assert interval.standard_error == 0
+def test_delongs_zero_width_brings_a_warning():
+    table = fastroc.sweep(Y, Y)
+    for call in (
+        lambda **o: fastroc.auc_interval(Y, Y, **o),
+        lambda **o: fastroc.auc_interval(Y * 30, S * 30, clusters=np.repeat(range(30), 6), **o),
+        lambda **o: fastroc.compare_auc(Y, Y, [0] * 6, **o).difference,
+        lambda **o: fastroc.compare_sweeps(table, table, **o).difference,
+    ):
+        with pytest.warns(UndefinedMetricWarning, match="zero width"):
+            interval = call(method="delong")
+        assert interval.standard_error == interval.high - interval.low == 0
 
 
 def test_identical_models_do_not_differ():
@@ -158,7 +163,7 @@ def test_every_row_is_drawn_by_equally_many_words(size):
     assert wanted == 2**32 % size
 
 
-def test_a_resample_is_a_true_sweep_with_the_same_class_sizes():
+def test_a_resample_is_a_true_sweep_of_the_samples_scores():
     labels, scores = standard(200, 0.3)
     seen = []
     fastroc.bootstrap(
@@ -169,14 +174,11 @@ def test_a_resample_is_a_true_sweep_with_the_same_class_sizes():
         direction="lower",
         rng=0,
     )
+    assert len({table.positives for table in seen}) > 5
     for table in seen:
-        assert (table.positives, table.negatives) == (labels.sum(), (~labels).sum())
-        drawn = [
-            np.repeat(table.thresholds, np.diff(own, prepend=0)) for own in (table.tp, table.fp)
-        ]
-        assert set(drawn[0]) <= set(scores[labels])
-        assert set(drawn[1]) <= set(scores[~labels])
-        again = np.arange(200) < len(drawn[0]), np.concatenate(drawn)
+        drawn = [np.repeat(table.thresholds, np.diff(n, prepend=0)) for n in (table.tp, table.fp)]
+        assert set(table.thresholds) <= set(scores)
+        again = np.repeat([True, False], list(map(len, drawn))), np.concatenate(drawn)
         assert table == fastroc.sweep(*again, direction="lower")
 
 
@@ -187,13 +189,19 @@ def test_a_bootstrap_counts_its_undefined_resamples():
         interval = fastroc.bootstrap(
             labels, scores, lambda _: next(values), n_resamples=10, level=0.5
         )
-    assert (interval.low, interval.high, interval.n_undefined) == (1.5, 4.5, 3)
+    units = labels.sum()
+    tail = stats.norm.sf(stats.t.isf(0.25, units - 1) * math.sqrt(units / (units - 1)))
+    assert (interval.low, interval.high) == pytest.approx((6 * tail, 6 - 6 * tail), rel=1e-4)
+    assert interval.n_undefined == 3
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: fastroc.auc_interval(Y, S, level=95), "percentage"),
+        (lambda: fastroc.auc_interval(Y, S, method="wald"), 'method must be "score" or "delong"'),
+        (lambda: fastroc.compare_auc(Y, S, S, method=None), "method must be"),
+        (lambda: fastroc.sweep(Y, S).auc_interval(method="DeLong"), "method must be"),
         (lambda: fastroc.sweep(Y, S, sample_weight=S).auc_interval(), "weighted Sweep"),
         (lambda: fastroc.sketch(Y, S, max_bins=2).to_sweep().auc_interval(), "exact Sweep"),
         (lambda: fastroc.compare_sweeps(fastroc.sweep(Y, S), S), "b is a list"),

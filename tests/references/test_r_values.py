@@ -33,8 +33,8 @@ def test_the_auc_equals_procs(model, table, route):
 
 
 def test_delongs_variance_and_interval_equal_procs(model, table):
-    from_rows = fastroc.auc_interval(LABELS, model["score"], level=0.9)
-    for interval in (from_rows, table.auc_interval(0.9)):
+    from_rows = fastroc.auc_interval(LABELS, model["score"], level=0.9, method="delong")
+    for interval in (from_rows, table.auc_interval(0.9, method="delong")):
         assert interval.standard_error**2 == close(model["variance"])
         assert [interval.low, interval.high] == close(model["interval_90"])
 
@@ -67,7 +67,9 @@ def test_the_hull_and_its_expected_cost_equal_rocrs(model, table):
 
 @each_comparison
 def test_the_paired_test_equals_procs(expected, route):
-    found = fastroc.compare_auc(LABELS, *(MODELS[name]["score"] for name in expected["models"]))
+    found = fastroc.compare_auc(
+        LABELS, *(MODELS[name]["score"] for name in expected["models"]), method="delong"
+    )
     assert (found.z, found.p_value) == close((expected["z"], expected["p_value"]))
     assert [found.difference.low, found.difference.high] == close(expected["interval_95"])
 
@@ -76,4 +78,4 @@ def test_the_paired_test_equals_procs(expected, route):
 def test_the_unpaired_statistic_equals_procs(expected):
     """The p-values differ by design: pROC takes its own from Student's t."""
     tables = (fastroc.sweep(LABELS, MODELS[name]["score"]) for name in expected["models"])
-    assert fastroc.compare_sweeps(*tables).z == close(expected["unpaired_z"])
+    assert fastroc.compare_sweeps(*tables, method="delong").z == close(expected["unpaired_z"])

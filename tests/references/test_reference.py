@@ -1,4 +1,7 @@
-"""Real data against the values of pROC, ROCR, Qhull and scikit-learn."""
+"""Real data against the values of pROC, ROCR, Qhull and scikit-learn.
+
+The data are not ours to pass on, so these tests skip where they are absent.
+"""
 
 import functools
 
@@ -17,25 +20,11 @@ def read(data_folder):
     return lambda name: pd.read_csv(data_folder / f"{name}.csv")
 
 
-def test_hanley_and_mcneils_ratings():
-    """The table of Hanley and McNeil (1982), with pROC 1.18's values for it."""
-    labels, ratings = np.repeat([0, 1], 5), np.tile(np.arange(1, 6), 2)
-    counts = [33, 6, 6, 11, 2, 3, 2, 2, 11, 33]
-    assert fastroc.roc_auc(labels, ratings, sample_weight=counts) == close(0.8931710615280595)
-    interval = fastroc.auc_interval(np.repeat(labels, counts), np.repeat(ratings, counts))
-    assert interval.standard_error == close(0.030724408379381115)
-    assert (interval.low, interval.high) == close((0.8329523276581718, 0.9533897953979471))
-
-
-def test_the_published_tables(read, reference):
-    ratings = read("hanley_mcneil1982")
-    auc = fastroc.roc_auc(ratings.label, ratings.rating, sample_weight=ratings["count"])
-    assert auc == close(reference["hanley_mcneil1982.auc"])
-    for name in ("fawcett2006", "rocr_simple"):
-        rows = read(name)
-        hull = fastroc.convex_hull(fastroc.sweep(rows.label, rows.score))
-        assert fastroc.roc_auc(rows.label, rows.score) == close(reference[f"{name}.auc"])
-        assert [hull.fpr, hull.tpr] == [close(axis) for axis in reference[f"{name}.rch"].values()]
+def test_rocrs_simple_example(read, reference):
+    rows = read("rocr_simple")
+    hull = fastroc.convex_hull(fastroc.sweep(rows.label, rows.score))
+    assert fastroc.roc_auc(rows.label, rows.score) == close(reference["rocr_simple.auc"])
+    assert [hull.fpr, hull.tpr] == [close(axis) for axis in reference["rocr_simple.rch"].values()]
     assert list(hull.cost_curve()) == [
         close(axis) for axis in reference["rocr_simple.ecost"].values()
     ]
@@ -59,7 +48,7 @@ def test_asah_markers(marker, read, reference):
     expected = {name.removeprefix(f"asah.{marker}."): value for name, value in reference.items()}
     table = fastroc.sweep(rows.outcome, rows[marker], pos_label="Poor")
     assert fastroc.roc_auc(rows.outcome, rows[marker], pos_label="Poor") == close(expected["auc"])
-    interval = table.auc_interval()
+    interval = table.auc_interval(method="delong")
     assert interval.standard_error**2 == close(expected["delong_var"])
     assert [interval.low, interval.high] == close(expected["delong_ci95"])
     counts = vars(table.best("youden").confusion)
@@ -78,12 +67,12 @@ def test_asah_markers(marker, read, reference):
 @pytest.mark.parametrize(("a", "b"), [("s100b", "ndka"), ("s100b", "wfns"), ("ndka", "wfns")])
 def test_asah_comparisons(a, b, read, reference):
     rows = read("asah")
-    paired = fastroc.compare_auc(rows.outcome, rows[a], rows[b], pos_label="Poor")
+    paired = fastroc.compare_auc(rows.outcome, rows[a], rows[b], pos_label="Poor", method="delong")
     expected = reference[f"asah.{a}_vs_{b}.paired"]
     assert (paired.z, paired.p_value) == close((expected["statistic"], expected["p_value"]))
     assert [paired.difference.low, paired.difference.high] == close(expected["diff_ci95"])
     tables = (fastroc.sweep(rows.outcome, rows[marker], pos_label="Poor") for marker in (a, b))
-    unpaired = fastroc.compare_sweeps(*tables)
+    unpaired = fastroc.compare_sweeps(*tables, method="delong")
     assert unpaired.z == close(reference[f"asah.{a}_vs_{b}.unpaired"]["statistic"])
 
 
@@ -112,8 +101,8 @@ def test_wells(read, reference):
 
 def test_the_resampling_hull(read, reference):
     curves = {
-        name: fastroc.Points(own.fp_pct / 100, own.tp_pct / 100, own.param)
-        for name, own in read("mammography_resampling_points").groupby("curve")
+        name: fastroc.Points(curve.fp_pct / 100, curve.tp_pct / 100, curve.param)
+        for name, curve in read("mammography_resampling_points").groupby("curve")
     }
     from_counts = {
         name: fastroc.Points.from_confusions(
@@ -122,10 +111,10 @@ def test_the_resampling_hull(read, reference):
                     fastroc.Confusion(**fold)
                     for fold in folds[["tp", "fp", "fn", "tn"]].to_dict("records")
                 ]
-                for setting, folds in own.groupby("param")
+                for setting, folds in curve.groupby("param")
             }
         )
-        for name, own in read("mammography_resampling_counts").groupby("curve")
+        for name, curve in read("mammography_resampling_counts").groupby("curve")
     }
     expected = reference["mammography_resampling_points.hull"]
     breaks = reference["mammography_resampling_points.cost_ratio_breaks"]

@@ -1,13 +1,138 @@
-"""From an estimate and its variance to the bounds of an interval."""
+"""From the spread of an estimate to the bounds of its interval, and to a p-value.
 
-from statistics import NormalDist
+With rare positives and a good detector, a sample seldom holds a positive that scores badly. Its
+variance is then least just when its estimate is too high, so a normal interval is far too sure.
+Like Wilson's interval of a proportion, a score interval takes the variance that would hold if the
+truth lay at its bound: that of a population which also has units that the sample has not shown.
+"""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastroc._algorithms.uncertainty.variances import Spread
 from fastroc._types import Number
 
+Method: TypeAlias = Literal["score", "delong"]
 
-def normal_bounds(estimate: Number, variance: Number, level: float, least: float) -> Number:
-    """Return the normal interval's low and high, clipped to `least` and 1. Arrays give arrays."""
-    margin = -NormalDist().inv_cdf((1 - level) / 2) * np.sqrt(variance)
-    return np.maximum(estimate - margin, least), np.minimum(estimate + margin, 1.0)
+_BELOW_ONE = 1 - 2.0**-53
+_GREATEST_EXPONENT = 600.0
+"""A t from this spans any interval, and does not overflow."""
+_GREATEST_Z = 64.0
+"""Its p-value is 0 in floats."""
+
+
+def normal_quantile(level: float) -> float:
+    """Return the standard errors on each side of a normal interval."""
+    from statistics import NormalDist  # It takes 1.5 ms, which most processes need not pay.
+
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def student_quantile(z: float, units: Number) -> Number:
+    """Return the t of ``units - 1`` degrees of freedom that leaves the same tail as `z`.
+
+    This is Wallace's approximation, which needs no special function.
+    """
+    freedom = np.maximum(units - 1, 1)
+    scaled = z * (8 * freedom + 3) / (8 * freedom + 1)
+    return np.sqrt(freedom * np.expm1(np.minimum(scaled * scaled / freedom, _GREATEST_EXPONENT)))
+
+
+def auc_bounds(auc: Spread, level: float, method: Method) -> tuple[Number, Number]:
+    """Return the low and high of an AUC's interval."""
+    z = normal_quantile(level)
+    if method == "delong":
+        below = above = z * np.sqrt(auc.textbook)
+    else:
+        below, above = (_score_margin(z, auc, room) for room in (auc.estimate, 1 - auc.estimate))
+    return np.maximum(auc.estimate - below, 0.0), np.minimum(auc.estimate + above, 1.0)
+
+
+def precision_bounds(observed: Spread, doubted: Spread, level: float) -> tuple[Number, Number]:
+    """Return the low and high of average precision, by Student's t on the logit scale.
+
+    The low is that of `doubted`, which has a phantom negative above all rows.
+    """
+    t = student_quantile(normal_quantile(level), observed.units)
+    low, high = _move_logit(doubted, -t), _move_logit(observed, t)
+    return np.minimum(low, observed.estimate), np.maximum(high, observed.estimate)
+
+
+class Difference(NamedTuple):
+    """The AUC of `a` less that of `b`.
+
+    For independent samples, `a` and `b` have all the variance. On the same rows `paired` has it.
+    Each model may still fail on a unit that the sample lacks, where the other does not. Without
+    room for that, a model that is perfect but for a rare miss would often beat its equal.
+    """
+
+    estimate: float
+    textbook: float
+    a: Spread
+    b: Spread
+    paired: float
+    """The jackknife's variance of the paired difference."""
+
+    @classmethod
+    def of_samples(cls, a: Spread, b: Spread) -> "Difference":
+        """Compare independent samples."""
+        return cls(a.estimate - b.estimate, a.textbook + b.textbook, a, b, 0.0)
+
+    @classmethod
+    def of_pairs(cls, auc_a: float, auc_b: float, difference: Spread) -> "Difference":
+        """Compare two models on the same rows."""
+        a, b = (Spread(auc, 0.0, 0.0, difference.units) for auc in (auc_a, auc_b))
+        return cls(difference.estimate, difference.textbook, a, b, difference.jackknife)
+
+    @property
+    def z(self) -> float:
+        """The estimate over its textbook standard error."""
+        if self.textbook == 0:
+            return math.copysign(math.inf, self.estimate) if self.estimate else 0.0
+        return self.estimate / math.sqrt(self.textbook)
+
+    def bounds(self, level: float, method: Method) -> tuple[Number, Number]:
+        """Return the low and high of the interval."""
+        z = normal_quantile(level)
+        if method == "delong":
+            below = above = z * math.sqrt(self.textbook)
+        else:
+            below, above = self._margin(z, self.a, self.b), self._margin(z, self.b, self.a)
+        return np.maximum(self.estimate - below, -1.0), np.minimum(self.estimate + above, 1.0)
+
+    def p_value(self, method: Method) -> float:
+        """Return one less the level at which the interval just reaches 0."""
+        z = abs(self.z)
+        if method == "score" and not math.isnan(z):
+            leader, other = (self.a, self.b) if self.estimate > 0 else (self.b, self.a)
+            z, step = 0.0, _GREATEST_Z
+            while (step := step / 2) > math.ulp(1 + z):
+                z += step * (self._margin(z + step, leader, other) < abs(self.estimate))
+        return math.erfc(z / math.sqrt(2))  # It is precise far into the tail, where 1 - cdf is 0.
+
+    def _margin(self, z: float, flattered: Spread, wronged: Spread) -> float:
+        """Return how much of a lead may come from one AUC being too high and the other too low."""
+        return math.hypot(
+            _score_margin(z, flattered, flattered.estimate),
+            _score_margin(z, wronged, 1 - wronged.estimate),
+            student_quantile(z, flattered.units) * math.sqrt(self.paired),
+        )
+
+
+def _score_margin(z: float, auc: Spread, room: Number) -> Number:
+    """Return the margin on the side where an AUC has `room` to move.
+
+    Unseen units that move it by m add ``m * room / (3 * units)`` to its variance. So m is the root
+    of ``m**2 = z**2 * (jackknife + m * room / (3 * units))``.
+    """
+    unseen = z * z * room / (6 * auc.units)
+    return unseen + np.sqrt(unseen * unseen + z * z * auc.jackknife)
+
+
+def _move_logit(area: Spread, t: Number) -> Number:
+    """Return an area moved by `t` standard errors on the logit scale."""
+    value = np.minimum(area.estimate, _BELOW_ONE)
+    logit = np.log(value / (1 - value)) + t * np.sqrt(area.jackknife) / (value * (1 - value))
+    return (1 + np.tanh(logit / 2)) / 2

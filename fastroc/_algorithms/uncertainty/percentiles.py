@@ -8,12 +8,14 @@ import numpy as np
 
 from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.uncertainty.resampling import Resampler
-from fastroc._algorithms.uncertainty.units import count_by_cluster, enough_clusters, enough_rows
+from fastroc._algorithms.tables.cumulative import tabulate
+from fastroc._algorithms.uncertainty.margins import normal_quantile, student_quantile
+from fastroc._algorithms.uncertainty.resampling import Resampler, Units
 from fastroc._errors import warn
 from fastroc._types import Floats
 
-UNDERSTATED = "That understates the uncertainty: new data would not rank in just the same way."
+MAX_RESAMPLES = 100_000
+"""With so many, chance moves a 95% bound by about a hundredth of the standard error."""
 
 
 class Bootstrap(NamedTuple):
@@ -29,39 +31,46 @@ class Bootstrap(NamedTuple):
         self, models: list[Rows], clusters: Groups | None, measure: Callable[..., list[float]]
     ) -> list[tuple[Any, ...]]:
         """Return the fields of each statistic's `Interval`. `measure` takes a table per model."""
-        resamplers = [Resampler(rows, clusters) for rows in models]
-        estimates = measure(*(resampler.whole for resampler in resamplers))
-        positive, nan = models[0].positive, math.nan
-        positives = int(np.count_nonzero(positive))
-        if not enough_rows(len(positive) - positives, positives) or (
-            clusters and not enough_clusters(count_by_cluster(positive, clusters))
-        ):
-            return [(value, nan, nan, nan, self.level, self.n_resamples) for value in estimates]
-        draws = [resampler.draw(self.entropy, self.n_resamples) for resampler in resamplers]
+        estimates = measure(*map(tabulate, models))
+        units = Units(models[0], clusters)
+        if math.isnan(units.effective):
+            return [self._undefined(estimate, self.n_resamples) for estimate in estimates]
+        draws = [Resampler(rows, units).draw(self.entropy, self.n_resamples) for rows in models]
         values = np.array(list(map(measure, *draws))).T
-        cause = "under perfect separation" if len(models) == 1 else "when models rank alike"
-        return [
-            _percentile_interval(*statistic, self.level, cause)
-            for statistic in zip(self.labels, estimates, values, strict=True)
-        ]
+        tail = _widened_tail(self.level, units.effective)
+        statistics = zip(self.labels, estimates, values, strict=True)
+        return [self._interval(*statistic, tail) for statistic in statistics]
+
+    def _interval(
+        self, label: str, estimate: float, values: Floats, tail: float
+    ) -> tuple[Any, ...]:
+        defined = values[~np.isnan(values)]
+        failed = len(values) - len(defined)
+        if math.isnan(estimate):
+            warn(f"The {label} is undefined, and so NaN, on the rows themselves.")
+        if failed:
+            warn(f"The {label} is undefined in {failed} of {len(values)} resamples, left out here.")
+        if len(defined) < 2:
+            return self._undefined(estimate, failed)
+        method: Any = "linear" if np.isfinite(defined).all() else "nearest"
+        low, high = np.quantile(defined, [tail, 1 - tail], method=method).tolist()
+        if low == high:
+            warn(
+                f"For the {label}, the interval has zero width, as when models rank alike. "
+                "New data may still give another value."
+            )
+        error = float(defined.std(ddof=1)) if method == "linear" else math.inf
+        return estimate, low, high, error, self.level, failed
+
+    def _undefined(self, estimate: float, failed: int) -> tuple[Any, ...]:
+        return estimate, math.nan, math.nan, math.nan, self.level, failed
 
 
-def _percentile_interval(
-    label: str, estimate: float, values: Floats, level: float, cause_of_zero_width: str
-) -> tuple[Any, ...]:
-    defined = values[~np.isnan(values)]
-    failed = len(values) - len(defined)
-    if math.isnan(estimate):
-        warn(f"The {label} is undefined, and so NaN, on the rows themselves.")
-    if failed:
-        warn(f"The {label} is undefined in {failed} of {len(values)} resamples, left out here.")
-    if len(defined) < 2:
-        return estimate, math.nan, math.nan, math.nan, level, failed
-    method: Any = "linear" if np.isfinite(defined).all() else "nearest"
-    low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2], method=method).tolist()
-    if low == high:
-        warn(
-            f"For the {label}, the interval has zero width, as {cause_of_zero_width}. {UNDERSTATED}"
-        )
-    error = float(defined.std(ddof=1)) if method == "linear" else math.inf
-    return estimate, low, high, error, level, failed
+def _widened_tail(level: float, units: float) -> float:
+    """Return the share of the values to leave out at each end.
+
+    Resamples of few units vary too little, and their spread is itself uncertain. So the percentiles
+    move out to where Student's t would put them.
+    """
+    t = student_quantile(normal_quantile(level), units) * math.sqrt(units / max(units - 1, 1))
+    return math.erfc(t / math.sqrt(2)) / 2

@@ -105,8 +105,11 @@ def _place_common(
 def _rows_with(
     label: bool, models: list[Rows], clusters: Groups | None
 ) -> tuple[list[Rows], Groups | None]:
-    is_positive = models[0].positive.view(np.bool_)
-    chosen = np.flatnonzero(is_positive if label else ~is_positive)
+    # NumPy reads a mask twice to list its rows, so the mask must be ours and not the caller's.
+    positive, blocks = models[0].positive, stream_blocks(models[0].size)
+    chosen = np.concatenate(
+        [block.start + np.flatnonzero((positive[block] != 0) == label) for block in blocks]
+    )
     chosen_clusters = clusters and clusters._replace(codes=clusters.codes[chosen])
     return [rows.subset(chosen) for rows in models], chosen_clusters
 

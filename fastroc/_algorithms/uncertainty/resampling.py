@@ -1,38 +1,90 @@
 """Bootstrap resamples of a table, without sorting again.
 
 The rows are ordered once, which gives each its place in the table. A resample draws rows, or whole
-clusters, and counts them by place. Running totals of those counts are its table. A drawn row keeps
-its weight. The draws depend on the labels and clusters alone, so two models' resamples are paired.
-The method is that of Efron and Tibshirani, An Introduction to the Bootstrap (1993).
+clusters, from both classes together, so that the prevalence varies as it does in new data. It
+counts them by place, and running totals of those counts are its table. A drawn row keeps its
+weight (Efron and Tibshirani, An Introduction to the Bootstrap, 1993).
+
+Drawn rows are never worse than the sample's worst, though new data would hold such rows. So each
+class also gets unseen units of two kinds, on average half a unit of each, as under Jeffreys' prior:
+those that score like a row of the other class, and those at the best end of the table.
+
+No draw depends on the scores, so two models' resamples are paired.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.tables.cumulative import Table, tabulate
+from fastroc._algorithms.tables.cumulative import Table
 from fastroc._algorithms.tables.tracing import trace_rows
+from fastroc._algorithms.uncertainty.units import effective_units, enough_clusters, enough_rows
+from fastroc._errors import changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team, blocks_of
-from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Out
+from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Number, Out
 
 _BATCH_ROWS = 1 << 20
 """Resamples wait for the statistic in batches of about so many rows, to bound the memory."""
 
 
-class Resampler:
-    """Rows that were ordered once, so that a resample only has to count them."""
+class Units:
+    """The rows or clusters that resamples draw, which all models share.
+
+    Each pair has the negatives first.
+    """
 
     def __init__(self, rows: Rows, clusters: Groups | None) -> None:
-        (self._keys, tp, fp), self._places = trace_rows(rows)
-        self._clusters, self._weights, self._count_type = clusters, rows.weights, rows.count_type
-        self.whole = Table(self._keys.copy(), tp, fp) if rows.weights is None else tabulate(rows)
+        # These are copies, because all resamples must agree on them while the caller's may change.
+        self.positive = rows.positive != 0
+        self.weights = weights = None if rows.weights is None else rows.weights.copy()
+        if weights is not None and not (np.all(weights > 0) and np.isfinite(weights.sum())):
+            raise changed_error()
+        self.clusters = clusters
+        self._members = np.flatnonzero(~self.positive), np.flatnonzero(self.positive)
+        self._running = None if weights is None else [weights[i].cumsum() for i in self._members]
+        self.effective = math.nan
+        """The effective number of units in the class that has fewer, or NaN if they are too few."""
+        if not enough_rows(*map(len, self._members)):
+            return
+        sizes = [self._sizes(members) for members in self._members]
+        if clusters and not enough_clusters(np.array(sizes)):
+            return
+        self.effective = min(map(effective_units, sizes))
+        # An unseen negative is one row. An unseen positive stands for a whole unit of them.
+        typical = sizes[1].sum() / effective_units(sizes[1])
+        self.unseen_sizes: tuple[Number, Number] = (
+            (1, round(typical)) if weights is None else (weights[self._members[0]].max(), typical)
+        )
+
+    def _sizes(self, members: Indices) -> Floats:
+        """Return how many of some rows each unit has, or their weight."""
+        weights = np.ones(len(members)) if self.weights is None else self.weights[members]
+        if self.clusters is None:
+            return weights
+        return np.bincount(self.clusters.codes[members], weights, self.clusters.total)
+
+    def draw_row(self, label: int, rng: "np.random.Generator") -> int:
+        """Return a row of one class, with a chance in proportion to its weight."""
+        members, share = self._members[label], rng.random()
+        if self._running is None:
+            return int(members[int(share * len(members))])
+        running = self._running[label]
+        return int(members[running.searchsorted(share * running[-1])])
+
+
+class Resampler:
+    """One model's rows, which were ordered once, so that a resample only has to count them."""
+
+    def __init__(self, rows: Rows, units: Units) -> None:
+        table, self._places = trace_rows(rows._replace(positive=units.positive.view(np.uint8)))
+        self._keys, self._units, self._count_type = table.keys, units, rows.count_type
         # Without weights, a drawn row is counted at its place at once. With them, by its number.
-        targets = self._places if rows.weights is None else np.arange(rows.size)
-        self._strata = [targets[self._places & 1 == label] for label in (0, 1)]
+        self._targets = self._places if rows.weights is None else np.arange(rows.size)
 
     def draw(self, entropy: list[int], count: int) -> Iterator[Table]:
         """Yield resamples. Each has a separate stream of random numbers."""
@@ -49,16 +101,26 @@ class Resampler:
             room = np.empty((len(numbers), 3, len(self._keys) + 2), np.int64)
             yield from team.map(resample, list(zip(numbers, room, strict=True)))
 
-    def _resample(self, rng: np.random.Generator, room: Counts, buffers: Buffers) -> Table:
-        weights, places = self._weights, self._places
-        counts = buffers.take(
-            "counts", 2 * len(self._keys), np.uint32 if weights is None else np.float64
-        )
-        counts.fill(0)
-        if self._clusters is not None:
-            total = self._clusters.total
+    def _resample(self, rng: "np.random.Generator", room: Counts, buffers: Buffers) -> Table:
+        count_type = np.uint32 if self._units.weights is None else np.float64
+        counts = buffers.take("counts", 2 * len(self._keys), count_type)
+        keys, (tp, fp) = room[0], room[1:].view(self._count_type)
+        while True:  # Until a resample has both classes, as most do even with two units of each.
+            counts.fill(0)
+            self._add_drawn_units(rng, counts, buffers)
+            self._add_unseen_units(rng, counts)
+            size = accumulate_places(counts, self._keys, keys, tp, fp)
+            if tp[size] and fp[size]:
+                return Table(keys[:size], tp[: size + 1], fp[: size + 1])
+
+    def _add_drawn_units(
+        self, rng: "np.random.Generator", counts: Counts, buffers: Buffers
+    ) -> None:
+        clusters, weights, places = self._units.clusters, self._units.weights, self._places
+        if clusters is not None:
+            total = clusters.total
             times_drawn = np.bincount(rng.integers(0, total, total), minlength=total)
-            count_by_place(times_drawn, self._clusters.codes, places, weights, counts)
+            count_by_place(times_drawn, clusters.codes, places, weights, counts)
         elif weights is None:
             self._draw_rows(rng, counts)
         else:
@@ -66,16 +128,21 @@ class Resampler:
             times_drawn.fill(0)
             self._draw_rows(rng, times_drawn)
             count_by_place(times_drawn, None, places, weights, counts)
-        keys, (tp, fp) = room[0], room[1:].view(self._count_type)
-        size = accumulate_places(counts, self._keys, keys, tp, fp)
-        return Table(keys[:size], tp[: size + 1], fp[: size + 1])
 
-    def _draw_rows(self, rng: np.random.Generator, counts: Counts) -> None:
-        for targets in self._strata:
-            wanted = len(targets)
-            while wanted:
-                noise = rng.bit_generator.random_raw(wanted // 2 + 1).view(np.uint32)
-                wanted = count_drawn_rows(noise, wanted, targets, counts)
+    def _draw_rows(self, rng: "np.random.Generator", counts: Counts) -> None:
+        wanted = len(self._targets)
+        while wanted:
+            noise = rng.bit_generator.random_raw(wanted // 2 + 1).view(np.uint32)
+            wanted = count_drawn_rows(noise, wanted, self._targets, counts)
+
+    def _add_unseen_units(self, rng: "np.random.Generator", counts: Counts) -> None:
+        for label, best_place in enumerate((len(counts) - 2, 1)):
+            size = self._units.unseen_sizes[label]
+            # A Poisson count whose rate has Jeffreys' posterior, after none was seen.
+            at_best, like_others = (rng.negative_binomial(0.5, 0.5) for _ in range(2))
+            counts[best_place] += size * at_best
+            for _ in range(like_others):
+                counts[self._places[self._units.draw_row(1 - label, rng)] ^ 1] += size
 
 
 @kernel

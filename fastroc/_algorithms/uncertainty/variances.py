@@ -1,42 +1,74 @@
-"""The variance of an estimate, from its rows' deviations. Every pair has the negatives first."""
+"""The variance of an estimate, from each row's influence on it.
+
+Every pair, and every array of two rows, has the negatives first.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fastroc._algorithms.uncertainty.placements import Placements, sum_table_deviations
-from fastroc._algorithms.uncertainty.units import enough_clusters, enough_rows
-from fastroc._types import Counts, Number
+from fastroc._algorithms.uncertainty.units import effective_units, enough_clusters, enough_rows
+from fastroc._types import Counts, Floats, Number
 
 _ROUNDING = 1e-14
 """A clustered variance this far below the rows' own is what rounding leaves of zero."""
 
 
-def delong_variance(squares: Number, sizes: Number) -> Number:
-    """Return the variance from each class's squared deviations and rows: numbers, or arrays."""
-    return squares[0] * sizes[0] / (sizes[0] - 1) + squares[1] * sizes[1] / (sizes[1] - 1)
+class Spread(NamedTuple):
+    """An estimate, and what its interval needs. The fields are numbers, or arrays for groups."""
+
+    estimate: Number
+    textbook: Number = math.nan
+    """DeLong's variance, or Obuchowski's with clusters."""
+    jackknife: Number = math.nan
+    """The sum of the squared changes that leaving out each unit would make."""
+    units: Number = math.nan
+    """The effective number of rows or clusters in the class that has fewer."""
 
 
-def table_variance(tp: Counts, fp: Counts, auc: float) -> Number:
-    """Return the variance of a table's AUC, or NaN with a warning."""
+def spread_of_rows(estimate: Number, squares: Number, sizes: Number) -> Spread:
+    """Return the spread from each class's sum of squared influences, and its number of rows."""
+    jackknife = _unbiased([squares[i] * sizes[i] / (sizes[i] - 1) for i in (0, 1)], sizes)
+    return Spread(estimate, _unbiased(squares, sizes), jackknife, np.minimum(*sizes) * 1.0)
+
+
+def spread_of_clusters(estimate: float, influences: Floats, cluster_rows: Counts) -> Spread:
+    """Return the spread from each class's summed influences in each cluster, and its rows there."""
+    if not enough_clusters(cluster_rows):
+        return Spread(estimate)
+    count, occupied = cluster_rows.shape[1], np.count_nonzero(cluster_rows, axis=1)
+    textbook = _unbiased(np.sum(influences**2, axis=1), occupied)
+    textbook += 2 * np.sum(influences[0] * influences[1]) * count / (count - 1)
+    # A cluster that holds much of a class draws the estimate to itself, which hides its influence.
+    leverage = np.max(cluster_rows / cluster_rows.sum(axis=1, keepdims=True), axis=0)
+    jackknife = np.sum((influences.sum(axis=0) / (1 - leverage)) ** 2)
+    return Spread(estimate, textbook, jackknife, min(map(effective_units, cluster_rows)))
+
+
+def spread_of_auc(auc: float, tp: Counts, fp: Counts) -> Spread:
+    """Return the spread of a table's AUC. With too few rows, warn and leave it NaN."""
     sizes = int(fp[-1]), int(tp[-1])
     if not enough_rows(*sizes):
-        return math.nan
-    return delong_variance(sum_table_deviations(tp, fp, auc), sizes)
+        return Spread(auc)
+    return spread_of_rows(auc, sum_table_deviations(tp, fp, auc), sizes)
 
 
-def placements_variance(negative: Placements, positive: Placements) -> Number:
-    """Return the variance of the mean placement, or NaN with a warning."""
+def spread_of_placements(mean: float, negative: Placements, positive: Placements) -> Spread:
+    """Do the same for an AUC, or a difference of two, whose rows were placed."""
     sizes, squares, cluster_rows, deviations = map(np.array, zip(negative, positive, strict=True))
     if not enough_rows(*sizes):
-        return math.nan
-    independent = delong_variance(squares, sizes)
-    if not (count := cluster_rows.shape[1]):
+        return Spread(mean)
+    independent = spread_of_rows(mean, squares, sizes)
+    if not cluster_rows.size:
         return independent
-    if not enough_clusters(cluster_rows):
-        return math.nan
-    variance = delong_variance(
-        np.sum(deviations**2, axis=1), np.count_nonzero(cluster_rows, axis=1)
-    )
-    variance += 2 * np.sum(deviations[0] * deviations[1]) * count / (count - 1)
-    return variance if variance > _ROUNDING * independent > 0 else 0.0
+    clustered = spread_of_clusters(mean, deviations, cluster_rows)
+    if math.isnan(clustered.textbook) or clustered.textbook > _ROUNDING * independent.textbook > 0:
+        return clustered
+    return clustered._replace(textbook=0.0)
+
+
+def _unbiased(squares: Number, sizes: Number) -> Number:
+    """Add both classes' squares, each with Bessel's correction. That is DeLong's formula."""
+    return squares[0] * sizes[0] / (sizes[0] - 1) + squares[1] * sizes[1] / (sizes[1] - 1)

@@ -92,17 +92,13 @@ def _areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figure
 
 def _intervals(grouped: GroupedSweep) -> list[tuple[list[float] | None, list[str]]]:
     """Return the interval of each group's AUC, if it has one, and the cautions about it."""
-    columns = grouped.positives, grouped.negatives, grouped.auc, grouped._auc_bounds(_LEVEL)
-    cautions: dict[object, list[str]] = {}
-    intervals: list[tuple[list[float] | None, list[str]]] = []
-    for i, (positives, negatives, auc, (low, high)) in enumerate(
-        zip(*(column.tolist() for column in columns), strict=True)
-    ):
-        fewest = min(positives, negatives, 2)
-        # The library words the cautions. It is asked about the first group of each sort.
-        sort = fewest, low < high, auc in (0, 1)
-        if fewest and sort not in cautions:
-            with collecting(cautions.setdefault(sort, [])):
-                grouped.sweeps[i].auc_interval(_LEVEL)
-        intervals.append(([low, high] if fewest == 2 else None, cautions.get(sort, [])))
-    return intervals
+    fewest = np.minimum(grouped.positives, grouped.negatives)
+    cautions: list[str] = []
+    if 1 in fewest:  # The library words them.
+        with collecting(cautions):
+            grouped.sweeps[int(np.argmax(fewest == 1))].auc_interval()
+    of_auc, _ = grouped._bounds(_LEVEL)
+    return [
+        (bounds if rows > 1 else None, cautions if rows == 1 else [])
+        for bounds, rows in zip(of_auc.tolist(), fewest.tolist(), strict=True)
+    ]

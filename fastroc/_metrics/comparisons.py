@@ -1,0 +1,157 @@
+"""Tests of whether two AUCs differ."""
+
+import math
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from fastroc._algorithms.uncertainty.margins import Difference, Method
+from fastroc._algorithms.uncertainty.placements import place_rows
+from fastroc._algorithms.uncertainty.units import enough_rows
+from fastroc._algorithms.uncertainty.variances import Spread, spread_of_placements
+from fastroc._errors import InputError
+from fastroc._inputs.scored_rows import read_models
+from fastroc._summaries.interval import Interval, read_level, read_method, warn_of_zero_width
+from fastroc._summaries.sweep import Sweep
+from fastroc._summaries.values import Built
+from fastroc._types import Direction, NanPolicy
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Comparison(Built):
+    """A test of two AUCs, as `compare_auc` and `compare_sweeps` return it.
+
+    Attributes
+    ----------
+    auc_a, auc_b : float
+    difference : Interval
+        Of ``auc_a - auc_b``. It leaves out 0 exactly when ``p_value < 1 - level``.
+    z : float
+        The difference over DeLong's standard error, or Obuchowski's with clusters.
+    p_value : float
+        Two-sided. It follows from `z` only under ``method="delong"``.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.compare_auc([0, 0, 1, 1], [1, 3, 2, 4], [10, 30, 20, 40]).p_value
+    1.0
+    """
+
+    auc_a: float
+    auc_b: float
+    difference: Interval
+    z: float
+    p_value: float
+
+    def __repr__(self) -> str:
+        return (
+            f"Comparison(auc_a={self.auc_a:.4g}, auc_b={self.auc_b:.4g}, "
+            f"z={self.z:.4g}, p_value={self.p_value:.4g})"
+        )
+
+
+def compare_auc(
+    y_true: ArrayLike,
+    score_a: ArrayLike,
+    score_b: ArrayLike,
+    *,
+    level: float = 0.95,
+    clusters: ArrayLike | None = None,
+    method: Method = "score",
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Comparison:
+    """Test whether two models have the same AUC on the same rows.
+
+    Parameters
+    ----------
+    y_true, level, clusters, pos_label, direction
+        As for `auc_interval`.
+    score_a, score_b : array-like of shape (n,)
+    method : {"score", "delong"}
+        The first takes the jackknife's variance with Student's t, and leaves room for rows that
+        the sample has not shown. DeLong's paired test is the one that other tools give. With few
+        positives it finds differences that are not there.
+    nan_policy : {"raise", "omit"}
+        A row that is missing for either model is omitted for both.
+
+    Returns
+    -------
+    Comparison
+        Models that rank alike have a difference of 0 and a p-value of 1.
+
+    See Also
+    --------
+    compare_sweeps : The test for two independent samples.
+    bootstrap_difference : A paired interval of any statistic.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.compare_auc([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [4, 2, 5, 3, 1, 6])
+    Comparison(auc_a=0.8889, auc_b=0.4444, z=1.414, p_value=0.374)
+    """
+    level, method = read_level(level), read_method(method)
+    columns = {"y_true": y_true, "score_a": score_a, "score_b": score_b}
+    (a, b), groups = read_models(columns, None, pos_label, direction, nan_policy, clusters=clusters)
+    positives = max(a.count_positives(), b.count_positives())
+    if positives in (0, a.size):
+        enough_rows(a.size - positives, positives)
+        return _comparison(Difference.of_samples(Spread(math.nan), Spread(math.nan)), level, method)
+    (auc_a, auc_b), *placements = place_rows([a, b], positives, groups)
+    spread = spread_of_placements(float(auc_a - auc_b), *placements)
+    if method == "delong" and spread.textbook == 0 and (spread.estimate or auc_a in (0, 1)):
+        warn_of_zero_width()
+    return _comparison(Difference.of_pairs(float(auc_a), float(auc_b), spread), level, method)
+
+
+def compare_sweeps(
+    a: Sweep, b: Sweep, *, level: float = 0.95, method: Method = "score"
+) -> Comparison:
+    """Test whether the AUCs of two independent samples differ.
+
+    Parameters
+    ----------
+    a, b : Sweep
+        Unweighted, and of different rows. For two models on the same rows, use `compare_auc`.
+    level : float
+        The confidence level of the difference.
+    method : {"score", "delong"}
+        The kind of `auc_interval` whose margins, combined, must fall short of the difference.
+
+    Returns
+    -------
+    Comparison
+
+    See Also
+    --------
+    compare_auc : The paired test of two models on the same rows.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> monday = fastroc.sweep([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6])
+    >>> friday = fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4])
+    >>> round(fastroc.compare_sweeps(monday, friday).difference.estimate, 4)
+    0.1389
+    """
+    level, method = read_level(level), read_method(method)
+    for name, table in (("a", a), ("b", b)):
+        if not isinstance(table, Sweep):
+            raise InputError(f"{name} is a {type(table).__name__}. Pass what sweep returns.")
+    first, second = a._auc_spread(), b._auc_spread()
+    if method == "delong" and 0 in (first.textbook, second.textbook):
+        warn_of_zero_width()
+    return _comparison(Difference.of_samples(first, second), level, method)
+
+
+def _comparison(found: Difference, level: float, method: Method) -> Comparison:
+    interval = Interval._around(found.estimate, found.bounds(level, method), found.textbook, level)
+    aucs = found.a.estimate, found.b.estimate
+    return Comparison._of(*aucs, interval, found.z, found.p_value(method))

@@ -1,0 +1,145 @@
+"""Confidence intervals of the two areas, in closed form."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from fastroc._algorithms.ranking.routes import corners, recall_steps
+from fastroc._algorithms.tables.areas import area_under
+from fastroc._algorithms.uncertainty.margins import Method
+from fastroc._algorithms.uncertainty.placements import place_rows
+from fastroc._algorithms.uncertainty.precisions import spreads_by_cluster, spreads_of_precision
+from fastroc._algorithms.uncertainty.units import enough_rows
+from fastroc._algorithms.uncertainty.variances import Spread, spread_of_auc, spread_of_placements
+from fastroc._inputs.scored_rows import read_models
+from fastroc._summaries.interval import (
+    Interval,
+    interval_of_auc,
+    interval_of_precision,
+    read_level,
+    read_method,
+)
+from fastroc._types import Direction, NanPolicy
+
+
+def auc_interval(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    level: float = 0.95,
+    clusters: ArrayLike | None = None,
+    method: Method = "score",
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Interval:
+    """Return the AUC with its confidence interval.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, direction, nan_policy
+        As for `roc_auc`.
+    level : float
+        The confidence level.
+    clusters : array-like of shape (n,), or a mapping or data frame of such columns, optional
+        Keys of rows that are correlated, such as stretches of depth or days. Without them, the
+        interval of a log can be several times too narrow.
+    method : {"score", "delong"}
+        The score interval leaves room for rows that the sample has not shown, and so holds with
+        few positives. DeLong's, or Obuchowski's with clusters, is the normal interval that other
+        tools give. It is too narrow unless each class has hundreds of rows or clusters.
+
+    Returns
+    -------
+    Interval
+        Its bounds are NaN, with a warning, unless each class has two rows and two clusters.
+        Its standard error is DeLong's or Obuchowski's under either method.
+
+    See Also
+    --------
+    average_precision_interval : The same for average precision.
+    compare_auc : The paired test of two models.
+    bootstrap : Intervals of other statistics, and with weights.
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+    Obuchowski (1997), Biometrics 53, 567-578.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.auc_interval([0] * 990 + [1] * 10, range(1000))
+    Interval(estimate=1, low=0.872, high=1, level=0.95)
+    """
+    level, method = read_level(level), read_method(method)
+    columns = {"y_true": y_true, "y_score": y_score}
+    (rows,), groups = read_models(
+        columns, None, pos_label, direction, nan_policy, clusters=clusters
+    )
+    positives = rows.count_positives()
+    if positives in (0, rows.size):
+        enough_rows(rows.size - positives, positives)
+        spread = Spread(math.nan)
+    elif groups is None:
+        curve = corners(rows, positives)
+        spread = spread_of_auc(float(area_under(*curve)), *curve)
+    else:
+        (auc,), *placements = place_rows([rows], positives, groups)
+        spread = spread_of_placements(float(auc), *placements)
+    return interval_of_auc(spread, level, method)
+
+
+def average_precision_interval(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    level: float = 0.95,
+    clusters: ArrayLike | None = None,
+    pos_label: object = None,
+    direction: Direction = "higher",
+    nan_policy: NanPolicy = "raise",
+) -> Interval:
+    """Return the average precision with its confidence interval.
+
+    The interval is Student's on the logit scale, from the jackknife's variance. Its lower bound
+    allows for half a negative above all rows, which a sample may lack by luck.
+
+    Parameters
+    ----------
+    y_true, y_score, level, clusters, pos_label, direction, nan_policy
+        As for `auc_interval`.
+
+    Returns
+    -------
+    Interval
+        Its bounds are NaN, with a warning, unless each class has two rows and two clusters.
+        Its standard error is the jackknife's.
+
+    See Also
+    --------
+    auc_interval : The same for the AUC.
+    bootstrap : With weights, which down-sampled rows need.
+    bootstrap_difference : The difference between two models.
+
+    Examples
+    --------
+    >>> import fastroc
+    >>> fastroc.average_precision_interval([0] * 990 + [1] * 10, range(1000))
+    Interval(estimate=1, low=0.4396, high=1, level=0.95)
+    """
+    level = read_level(level)
+    columns = {"y_true": y_true, "y_score": y_score}
+    (rows,), groups = read_models(
+        columns, None, pos_label, direction, nan_policy, clusters=clusters
+    )
+    positives = rows.count_positives()
+    negatives = rows.size - positives
+    if not positives:
+        enough_rows(negatives, positives)
+        spreads = Spread(math.nan), Spread(math.nan)
+    elif groups is None or min(negatives, positives) < 2:
+        spreads = spreads_of_precision(*recall_steps(rows, positives), negatives)
+    else:
+        spreads = spreads_by_cluster(rows, positives, groups)
+    return interval_of_precision(*spreads, level)
