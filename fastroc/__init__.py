@@ -20,9 +20,10 @@ if _typing.TYPE_CHECKING:
         auc_by_group,
         confusion_by_group,
     )
-    from fastroc._metrics.delong import Comparison, auc_interval, compare_auc, compare_sweeps
+    from fastroc._metrics.comparisons import Comparison, compare_auc, compare_sweeps
     from fastroc._metrics.events import Events, events
     from fastroc._metrics.group_sweeps import GroupedSweep, sweep_by_group
+    from fastroc._metrics.intervals import auc_interval, average_precision_interval
     from fastroc._metrics.predicted import confusion
     from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
     from fastroc._metrics.vus import Volume, vus
@@ -47,9 +48,10 @@ else:
             "_metrics.bootstrap": "bootstrap bootstrap_difference",
             "_metrics.by_column": "auc_by_column",
             "_metrics.by_group": "GroupedAuc GroupedConfusion auc_by_group confusion_by_group",
-            "_metrics.delong": "Comparison auc_interval compare_auc compare_sweeps",
+            "_metrics.comparisons": "Comparison compare_auc compare_sweeps",
             "_metrics.events": "Events events",
             "_metrics.group_sweeps": "GroupedSweep sweep_by_group",
+            "_metrics.intervals": "auc_interval average_precision_interval",
             "_metrics.predicted": "confusion",
             "_metrics.scored": "average_precision roc_auc sketch sweep",
             "_metrics.vus": "Volume vus",
@@ -92,6 +94,7 @@ __all__ = [
     "auc_by_group",
     "auc_interval",
     "average_precision",
+    "average_precision_interval",
     "bootstrap",
     "bootstrap_difference",
     "compare_alerts",

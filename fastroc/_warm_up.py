@@ -10,9 +10,10 @@ from fastroc._errors import silenced
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._metrics.bootstrap import bootstrap
 from fastroc._metrics.by_group import auc_by_group, confusion_by_group
-from fastroc._metrics.delong import auc_interval, compare_auc
+from fastroc._metrics.comparisons import compare_auc
 from fastroc._metrics.events import events
 from fastroc._metrics.group_sweeps import sweep_by_group
+from fastroc._metrics.intervals import auc_interval, average_precision_interval
 from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
 from fastroc._metrics.vus import vus
@@ -48,8 +49,9 @@ def warm_up() -> None:
                 _in_two_passes(read_rows(rare, own, weights, None, "higher", "raise"))
         for clusters in (None, groups):
             auc_interval(rare, scores, clusters=clusters)
+            average_precision_interval(rare, scores, clusters=clusters)
             compare_auc(rare, scores, scores, clusters=clusters)
-        sweep_by_group(common, scores, groups)._auc_bounds(0.95)
+        sweep_by_group(common, scores, groups)._bounds(0.95)
         vus(rare, scores, window=2)
         for time in (-scores, -scores.astype(np.int64)):
             events(rare, scores, block=2, time=time)

@@ -14,12 +14,20 @@ from fastroc._algorithms.ranking.two_passes import SecondPass
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.cumulative import Table, merged
-from fastroc._algorithms.uncertainty.variances import table_variance
+from fastroc._algorithms.uncertainty.margins import Method
+from fastroc._algorithms.uncertainty.precisions import spreads_of_precision
+from fastroc._algorithms.uncertainty.variances import Spread, spread_of_auc
 from fastroc._arguments import non_negative, one_of, rate
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._summaries import choosing, interpolating, top
 from fastroc._summaries.confusion import Confusion
-from fastroc._summaries.interval import Interval, interval_of_auc, read_level
+from fastroc._summaries.interval import (
+    Interval,
+    interval_of_auc,
+    interval_of_precision,
+    read_level,
+    read_method,
+)
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built, Summary
 from fastroc._types import Counts, Direction, Floats
@@ -269,8 +277,25 @@ class Sweep(Summary, Built):
         self._require_both_classes("A threshold cannot be chosen")
         return self._point(choosing.best_row(self._tp, self._fp, criterion))
 
-    def auc_interval(self, level: float = 0.95) -> Interval:
-        """Return DeLong's interval of the AUC. The rows must be independent and unweighted.
+    def auc_interval(self, level: float = 0.95, *, method: Method = "score") -> Interval:
+        """Return the AUC with its interval. The rows must be independent and unweighted.
+
+        Parameters
+        ----------
+        level, method
+            As for `fastroc.auc_interval`.
+
+        Examples
+        --------
+        >>> import fastroc
+        >>> fastroc.sweep([0] * 990 + [1] * 10, range(1000)).auc_interval()
+        Interval(estimate=1, low=0.872, high=1, level=0.95)
+        """
+        level, method = read_level(level), read_method(method)
+        return interval_of_auc(self._auc_spread(), level, method)
+
+    def average_precision_interval(self, level: float = 0.95) -> Interval:
+        """Return average precision with its interval. The rows must be independent and unweighted.
 
         Parameters
         ----------
@@ -280,11 +305,13 @@ class Sweep(Summary, Built):
         Examples
         --------
         >>> import fastroc
-        >>> fastroc.sweep([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6]).auc_interval(0.8)
-        Interval(estimate=0.8889, low=0.6875, high=1, level=0.8)
+        >>> fastroc.sweep([0] * 990 + [1] * 10, range(1000)).average_precision_interval()
+        Interval(estimate=1, low=0.4396, high=1, level=0.95)
         """
         level = read_level(level)
-        return interval_of_auc(*self._auc_and_variance(), level)
+        self._require_counted_rows("average_precision")
+        spreads = spreads_of_precision(self._tp, self._fp, int(self.negatives))
+        return interval_of_precision(*spreads, level)
 
     # The rest is the interface for fastroc's other parts, which use no field directly.
 
@@ -317,16 +344,18 @@ class Sweep(Summary, Built):
         """The counts from the origin on."""
         return Curve(self._tp, self._fp)
 
-    def _auc_and_variance(self) -> tuple[float, float]:
-        self._require_exact("DeLong's variance", "Use Sketch.auc_bounds, or sweep the rows.")
+    def _auc_spread(self) -> Spread:
+        self._require_counted_rows("auc")
+        return spread_of_auc(math.nan if self._absent_class() else self.auc(), self._tp, self._fp)
+
+    def _require_counted_rows(self, area: str) -> None:
+        self._require_exact("An interval", f"Use Sketch.{area}_bounds, or sweep the rows.")
         if self._tp.dtype.kind == "f":
             raise InputError(
                 "A weighted Sweep has no interval: its sums do not tell how many rows they came "
                 "from. For sampling weights, as after down-sampling, call "
-                "bootstrap(y_true, y_score, Sweep.auc, sample_weight=...) on the rows."
+                f"bootstrap(y_true, y_score, Sweep.{area}, sample_weight=...) on the rows."
             )
-        auc = math.nan if self._absent_class() else self.auc()
-        return auc, table_variance(self._tp, self._fp, auc)
 
     def _absent_class(self) -> str | None:
         return absent_class(self.positives, self.negatives)

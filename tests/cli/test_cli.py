@@ -52,7 +52,7 @@ def test_the_json_has_the_documented_shape(command):
                 "negatives": 3,
                 "omitted": {"positives": 0, "negatives": 0, "unlabelled": 0},
                 "auc": 7 / 9,
-                "auc_interval": [pytest.approx(7 / 9 - 1.959964 * 5**0.5 / 9), 1],
+                "auc_interval": [0, 1],  # Three rows of each class rule nothing out.
                 "auc_bounds": None,
                 "average_precision": pytest.approx(29 / 36),
                 "confusion": None,
