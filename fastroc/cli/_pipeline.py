@@ -16,6 +16,7 @@ from fastroc.cli._measuring.results import (
     Json,
     Measurement,
     auc_ends,
+    event_hull_entries,
     hull_entries,
     models_of,
 )
@@ -28,7 +29,13 @@ from fastroc.cli._printing.strict_json import print_json
 from fastroc.cli._printing.tables import print_comparison, print_report
 from fastroc.cli._printing.tidy_csv import print_csv
 from fastroc.cli._reading.batches import Batches
-from fastroc.cli._reading.paths import SUMMARIES, check_outputs, find_files, find_sources
+from fastroc.cli._reading.paths import (
+    SUMMARIES,
+    check_outputs,
+    find_files,
+    find_sources,
+    refuse_output_among_inputs,
+)
 
 MAX_GROUPS = 100_000
 MAX_SKETCHED_GROUPS = 1000
@@ -112,6 +119,7 @@ def _compare(options: Compare) -> Exit:
 
 
 def _merge(options: Merge) -> Exit:
+    refuse_output_among_inputs(options.save, options.paths)
     files = find_files(options.paths, SUMMARIES)
     check_outputs([options.plot], files)
     check_outputs([options.save, options.plot], [])  # Saving over an input keeps a running total.
@@ -147,12 +155,15 @@ def _publish(
     """Write the files, and print the report with its notes and warnings."""
     hull = hull_entries(models_of(measurements), options.cost_ratio, prevalence)
     document = {"format": FORMAT, "results": results, "hull": hull}
+    if isinstance(options, Report) and options.events:
+        document["event_hull"] = event_hull_entries(measurements, options.cost_ratio)
     if options.save and (summary := measurements[0].summary or measurements[0].confusion):
         fastroc.save(summary, options.save)
     if options.plot:
-        draw(options.plot, measurements, options, prevalence)
-    notes = _first_few("note", [f"{m.name()}: {n}" for m in measurements for n in m.notes])
-    cautions = [f"{m.name()}: {caution}" for m in measurements for caution in m.cautions]
+        draw(options.plot, measurements, results, options, prevalence)
+    overall_first = sorted(measurements, key=lambda m: m.group is not None)
+    notes = _first_few("note", [f"{m.name()}: {n}" for m in overall_first for n in m.notes])
+    cautions = [f"{m.name()}: {caution}" for m in overall_first for caution in m.cautions]
     if options.json:
         print_json(document)
     elif options.csv:

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
+from scipy import optimize, stats
 
 import fastroc
 from tests.cli.commands import CLEAN
@@ -20,13 +23,28 @@ LOG = pd.concat(
 BY_HOST = "--events", 2, "--series", "host"
 
 
+COUNTED = "events", "quiet_blocks", "threshold", "caught", "false_alarms", "chance", "median_delay"
+
+
 def entry(*values):
-    names = "events quiet_blocks threshold caught false_alarms chance median_delay"
-    return pytest.approx(dict(zip(names.split(), values, strict=True)))
+    """Return all of a result's `events`, with Wilson's interval from SciPy."""
+    expected = dict(zip(COUNTED, values, strict=True))
+    expected |= dict.fromkeys(["recall", "recall_interval", "false_alarms_per_day"])
+    if expected["events"] and expected["caught"] is not None:
+        test = stats.binomtest(expected["caught"], expected["events"])
+        ends = list(test.proportion_ci(method="wilson"))
+        expected |= {"recall": test.statistic, "recall_interval": ends}
+    return {name: pytest.approx(value) for name, value in expected.items()}
 
 
-def chance(fpr, *reaches):
-    return np.mean([1 - (1 - fpr) ** (rows / 2) for rows in reaches])
+def chance(false_alarms, blocks=(2, 1, 2, 2, 2), reaches=(2, 1, 1)):
+    """Return what noise catches, from the rows in each quiet block and in each reach."""
+
+    def share_flagged(per_row, sizes):
+        return np.mean(1 - (1 - per_row) ** np.array(sizes))
+
+    rate = (false_alarms + 1) / (len(blocks) + 1)
+    return share_flagged(optimize.brentq(lambda q: share_flagged(q, blocks) - rate, 0, 1), reaches)
 
 
 @pytest.mark.parametrize(
@@ -35,10 +53,10 @@ def chance(fpr, *reaches):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ((), entry(3, 5, 8, 2, 0, 0, 0.5)),
-        (("--max-fpr", 0.3), entry(3, 5, 4, 3, 1, chance(0.2, 2, 1, 1), 0)),
-        (("--max-fpr", 0.3, "--threshold", 2), entry(3, 5, 2, 3, 3, chance(0.6, 2, 1, 1), 0)),
-        (("--threshold", 10), entry(3, 5, 10, 0, 0, 0, None)),
+        ((), entry(3, 5, 8, 2, 0, chance(0), 0.5)),
+        (("--max-fpr", 0.3), entry(3, 5, 4, 3, 1, chance(1), 0)),
+        (("--max-fpr", 0.3, "--threshold", 2), entry(3, 5, 2, 3, 3, chance(3), 0)),
+        (("--threshold", 10), entry(3, 5, 10, 0, 0, chance(0), None)),
     ],
 )
 def test_events_are_counted_within_each_series(rows, options, expected, command):
@@ -55,7 +73,7 @@ def test_a_tolerance_and_low_scores_reach_the_events(command):
 
 def test_a_flag_has_events_but_no_threshold(command):
     found = command.report(LOG.to_csv(), *BY_HOST, "--flag", "score>5")
-    assert found.json["results"][1]["events"] == entry(3, 5, None, 2, 1, chance(0.2, 2, 1, 1), 0.5)
+    assert found.json["results"][1]["events"] == entry(3, 5, None, 2, 1, chance(1), 0.5)
 
 
 def test_files_and_partitions_name_series(command):
@@ -72,9 +90,9 @@ def test_each_group_has_its_own_events_and_threshold(series, command):
     rows = LOG.sort_index(kind="stable").to_csv()
     results = command.report(rows, "--events", 2, "--by", "host", *series).json["results"]
     expected = [
-        entry(3, 5, 8, 2, 0, 0, 0.5),
-        entry(2, 4, 8, 1, 0, 0, 1),
-        entry(1, 1, 9, 1, 0, 0, 0),
+        entry(3, 5, 8, 2, 0, chance(0), 0.5),
+        entry(2, 4, 8, 1, 0, chance(0, (2, 1, 2, 2), (2, 1)), 1),
+        entry(1, 1, 9, 1, 0, chance(0, [2], [1]), 0),
     ]
     assert [result["events"] for result in results] == expected
 
@@ -86,11 +104,11 @@ def test_groups_may_not_split_a_series(command):
     assert [result["events"]["events"] for result in cut.json["results"]] == [4, 2, 1, 1]
 
 
-@pytest.mark.parametrize("gap", ["a,0,", "a,,5", ",0,5"])
-def test_omitted_rows_are_dropped_so_that_their_neighbours_meet(gap, command):
+@pytest.mark.parametrize("gap", ["a,,5", ",0,5"])
+def test_rows_without_a_label_or_series_are_dropped_so_that_their_neighbours_meet(gap, command):
     content = f"host,label,score\na,1,1\n{gap}\na,1,2\na,0,0\n"
     result = command.report(content, *BY_HOST, "--missing", "omit").overall
-    assert (result["events"], sum(result["omitted"].values())) == (entry(1, 1, 2, 1, 0, 0, 1), 1)
+    assert (result["events"], sum(result["omitted"].values())) == (entry(1, 1, 2, 1, 0, 0.75, 1), 1)
 
 
 def test_without_events_or_quiet_rows_only_a_given_threshold_is_counted(command):
@@ -105,7 +123,7 @@ def test_the_table_of_events_says_why_it_has_no_threshold(command):
     for labels, reason in (("000", "there are no positives"), ("010", "there are no quiet rows")):
         command.write("data.csv", "label,score\n" + "".join(f"{y},1\n" for y in labels))
         found = command("report", "data.csv", "--label=label", "--score=score", "--events=2:1")
-        assert found.out.split("\n\n")[1].rstrip().endswith(reason)
+        assert found.out.split("\n\n")[1].splitlines()[2].endswith(reason)
 
 
 def test_the_table_and_the_picture_show_chance_beside_the_events(command, tmp_path):
@@ -113,10 +131,8 @@ def test_the_table_and_the_picture_show_chance_beside_the_events(command, tmp_pa
     options = "--label", "label", "--score", "score", "--max-fpr", 0.3, "--plot", "events.svg"
     lines = command("report", "data.csv", *options, *BY_HOST).out.splitlines()
     row = lines[lines.index("Events, with blocks of 2 rows and a tolerance of 0") + 2]
-    assert row == (
-        "score           4.0       3       3  1.0000     0.1370             0             1"
-        "             5"
-    )
+    assert row.split() == f"score 4.0 3 3 1.0000 0.4385 to 1.0000 {chance(1):.4f} 0 1 5".split()
+    assert "Events follow the order of the files. If time does not, pass --time." in lines
     assert "Share of events caught" in (tmp_path / "events.svg").read_text()
 
 
@@ -133,7 +149,16 @@ def test_real_incidents_match_the_reference(detector, data_folder, reference, co
     [
         ("--events 0", "at least 1"),
         ("--events 2:-1", "as in 12:5"),
-        ("--events 1h", "as in 12:5"),
+        ("--events 1h", "name their column with --time"),
+        ("--events 0.5", "name their column with --time"),
+        ("--events 1h --time score", "as in --time score:s"),
+        ("--events 1h:5 --time score:s", "a unit to both"),
+        ("--events 0h --time score:s", "above 0"),
+        ("--events 1w --time score:s", "add s, min, h or d"),
+        ("--events 12 --time score:s", "needs units"),
+        ("--max-per-day 2", "needs timestamps"),
+        ("--max-per-day 2 --events 10 --time score", "needs timestamps"),
+        ("--max-per-day -1 --events 1h --time score:s", "--max-per-day must be"),
         ("--events 2 --weight score", "Drop --weight"),
         ("--events 2 --sketch", "Drop --sketch"),
         ("--events 2 --series absent", "no column 'absent'"),
@@ -145,8 +170,146 @@ def test_bad_usage_is_refused(options, message, command):
     assert message in command.report(CLEAN, *options.split()).refusal
 
 
-def test_a_series_that_nothing_uses_brings_a_warning(command):
-    assert "--series has no effect" in command.report(CLEAN, "--series", "label").err
+@pytest.mark.parametrize("option", ["--series", "--time"])
+def test_a_column_that_nothing_uses_brings_a_warning(option, command):
+    assert f"{option} has no effect" in command.report(CLEAN, option, "label").err
+
+
+# A row every six hours, so that host a lasts 2.25 days and host b half a day.
+TIMED = LOG.assign(
+    t=pd.Timestamp("2024-03-01") + pd.to_timedelta(6 * LOG.index, "h"),
+    ms=1_709_251_200_000 + 21_600_000 * LOG.index,
+    depth=1000 + LOG.index / 4,
+).sample(frac=1, random_state=0)
+PAIR = "compare", "data.csv", "--label=label", "--baseline=score", "--candidate=other"
+
+
+@pytest.mark.parametrize(
+    ("time", "block", "delay", "per_day"),
+    [
+        ("t", "12h", 10_800, 1 / 2.75),
+        ("ms:ms", "0.5d", 10_800, 1 / 2.75),
+        ("depth", 0.5, 1 / 8, None),
+    ],
+)
+def test_shuffled_rows_with_a_time_have_the_events_of_their_order(
+    time, block, delay, per_day, command
+):
+    options = "--time", time, "--events", block, "--series", "host", "--threshold", 5
+    expected = entry(3, 5, 5, 2, 1, chance(1), delay)
+    expected["false_alarms_per_day"] = pytest.approx(per_day)
+    assert command.report(TIMED.to_csv(), *options).overall["events"] == expected
+
+
+def test_a_tolerance_is_a_duration_too(command):
+    options = "--series", "host", "--threshold", 1
+    found = command.report(TIMED.to_csv(), "--time=t", "--events=12h:360min", *options).overall
+    assert [found["events"][name] for name in ("quiet_blocks", "median_delay")] == [3, -21_600]
+
+
+@pytest.mark.parametrize(("budget", "threshold", "caught"), [(0, 8, 2), (0.36, 8, 2), (0.37, 4, 3)])
+def test_a_budget_a_day_chooses_the_threshold(budget, threshold, caught, command):
+    options = "--time=t", "--events=12h", "--series=host", "--max-per-day", budget, "--max-fpr=1"
+    found = command.report(TIMED.to_csv(), *options).overall["events"]
+    assert (found["threshold"], found["caught"]) == (threshold, caught)
+    table = command("report", "data.csv", "--label=label", "--score=score", *options).out
+    assert f"the best within {budget} false alarms a day" in table
+    assert "order of the files" not in table
+
+
+@pytest.mark.parametrize("events", ["1h", "10"])
+def test_a_file_without_rows_has_no_events_in_time(events, command):
+    found = command.report("label,score,t\n", "--time", "t", "--events", events)
+    assert found.overall["events"] == entry(0, 0, *[None] * 5)
+
+
+@pytest.mark.parametrize("command_name", ["report", "compare"])
+def test_rows_that_are_known_to_be_out_of_order_need_a_time(command_name, command):
+    command.write("data.csv", TIMED.assign(other=1).to_csv())
+    start = PAIR if command_name == "compare" else ("report", *PAIR[1:3], "--score=score")
+    assert "--time" in command(*start, *BY_HOST, "--cluster", "t:1d").refusal
+
+
+@pytest.mark.parametrize(
+    ("kind", "detector"),
+    [("double", "--score=s"), ("int64", "--score=s"), ("bool", "--flag=s"), ("bool", "--score=s")],
+)
+def test_a_silent_detector_misses_its_incidents(kind, detector, command):
+    scores = pa.array([0, 1, 0, None, 0, None, None, None, 0]).cast(kind)
+    parquet.write_table(pa.table({"label": [0, 1] * 4 + [0], "s": scores}), "silent")
+    options = "--label=label", detector, "--events=1", "--missing=omit", "--json"
+    found = command("report", "silent", *options)
+    counts = [found.overall["events"][name] for name in ("events", "caught", "quiet_blocks")]
+    assert counts == [4, 1, 4]
+    assert [(v["fpr"], v["tpr"]) for v in found.json["event_hull"]] == [(0, 0), (0, 0.25), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("cost", "threshold", "false_alarms"), [(0.9, 8, 0), (1.1, 4, 1), (99, 4, 1)]
+)
+def test_a_cost_ratio_chooses_on_the_hull_of_events(cost, threshold, false_alarms, command):
+    options = *BY_HOST, "--cost-ratio", cost, "--flag", "score>5"
+    found = command.report(LOG.to_csv(), *options)
+    events, hull = found.overall["events"], found.json["event_hull"]
+    assert (events["threshold"], events["false_alarms"]) == (threshold, false_alarms)
+    assert [(v["threshold"], v["fpr"], v["tpr"]) for v in hull[1:-1]] == [
+        (8, 0, 2 / 3),
+        (4, 0.2, 1),
+    ]
+    assert hull[2]["cost_ratio"] == [pytest.approx(1), None]
+    assert [vertex["threshold"] for vertex in hull if vertex["optimal"]] == [threshold]
+    table = command("report", "data.csv", "--label=label", "--score=score", *options).out
+    of_rows, of_events = table.split("Hull of events")
+    assert ("<- optimal" in of_rows, "<- optimal" in of_events) == (False, True)
+
+
+def test_the_report_says_when_ties_leave_no_threshold_within_the_budget(command):
+    command.write("data.csv", "label,score,other\n" + "0,1,0\n0,0,0\n1,1,1\n" * 3)
+    table = command("report", *PAIR[1:3], "--score=score", "--events=1").out
+    assert "flag nothing" in table.split("\n\n")[1]
+    assert "tie" in table.splitlines()[-1]
+    assert "tie" in command(*PAIR, "--events=1").err
+
+
+def test_compare_counts_the_incidents_that_only_one_detector_caught(command):
+    catches = {"score": [1] * 3 + [0] * 9, "other": [0, 1] + [1] * 8 + [0, None]}
+    rows = pd.DataFrame({"label": [0, 1] * 12, "host": ["a"] * 12 + ["b"] * 12})
+    for name, caught in catches.items():
+        rows[name] = [score for each in caught for score in (0.5, each)]
+    command.write("data.csv", rows.to_csv())
+    options = "--events=1", "--by=host", "--missing=omit"
+    found = command(*PAIR, *options, "--json").json
+    reported = command("report", *PAIR[1:3], "--score=score", "--score=other", *options, "--json")
+    results = [result["events"] for result in reported.json["results"]]
+    for i, (only_baseline, only_candidate) in enumerate([(1, 7), (1, 3), (0, 4)]):
+        assert [found, *found["groups"]][i]["events"] == {
+            "baseline": results[i],
+            "candidate": results[3 + i],
+            "only_baseline": only_baseline,
+            "only_candidate": only_candidate,
+            "p_value": pytest.approx(
+                stats.binomtest(only_baseline, only_baseline + only_candidate).pvalue
+            ),
+        }
+    assert command(*PAIR, *options).out.splitlines()[-3].split()[-3:] == ["1", "7", "0.0703"]
+
+
+def test_compare_has_no_test_of_incidents_where_there_are_none(command):
+    command.write("data.csv", "label,score,other\n0,1,1\n0,2,2\n")
+    assert command(*PAIR, "--events=1", "--json").json["events"]["p_value"] is None
+    assert "there are no positives" in command(*PAIR, "--events=1").out
+    assert "budget of --events" in command(*PAIR, "--max-fpr=0.1").refusal
+
+
+def test_two_real_detectors_are_compared_at_one_budget_a_day(data_folder, command):
+    options = "--label label --baseline numenta --candidate randomCutForest --series series --json"
+    options += " --time timestamp --events 1h:30min --max-per-day 0.5"
+    found = command("compare", data_folder / "nab.csv", *options.split()).json["events"]
+    baseline, candidate = found["baseline"], found["candidate"]
+    assert 0 < baseline["caught"] <= baseline["events"] == candidate["events"]
+    assert max(baseline["false_alarms_per_day"], candidate["false_alarms_per_day"]) <= 0.5
+    gain = candidate["caught"] - baseline["caught"]
+    assert found["only_candidate"] - found["only_baseline"] == gain
 
 
 @pytest.fixture

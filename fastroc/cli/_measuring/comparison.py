@@ -6,11 +6,13 @@ import numpy as np
 
 import fastroc
 from fastroc import Sweep
-from fastroc._errors import silenced
+from fastroc._errors import silenced, warn
 from fastroc.cli._exits import collecting, tell
+from fastroc.cli._measuring.incidents import Incidents, compare_incidents, ready_for_events
 from fastroc.cli._measuring.resampled import SEED
 from fastroc.cli._measuring.results import FORMAT, Json, group_name
 from fastroc.cli._measuring.samples import (
+    ALL_ROWS,
     Sample,
     class_sizes,
     named_groups,
@@ -25,29 +27,41 @@ from fastroc.cli._reading.meanings import Batch
 
 def compare_scores(batches: Batches, options: Compare, cautions: list[str]) -> Json:
     """Return the JSON of `compare` without its verdicts, and add any warnings to `cautions`."""
-    batch = batches.joined()
-    detectors = list(batch.detectors.values())
-    kept, omitted = usable_rows(batch, detectors, slice(None))
+    batch, plan = batches.joined(), batches.plan
+    if options.events:
+        batch = ready_for_events(batch, options)
+    _, omitted = usable_rows(batch, list(batch.detectors.values()), ALL_ROWS)
     if any(omitted):
         tell("omitted {:,} positives, {:,} negatives and {:,} unlabelled rows.".format(*omitted))
     with collecting(cautions):
-        document = {"format": FORMAT, **_paired_test(batch, batches.plan, kept, options)}
-    if not options.by:
-        return document
-    document["groups"], rows_of = [], dict(rows_by_group(batch))
-    for number, group in named_groups(options.by, batches.meanings.groups.shown()):
-        kept, _ = usable_rows(batch, detectors, rows_of[number])
-        negatives, positives = class_sizes(batch, kept)
-        with collecting(cautions, f"{group_name(group)}: "):
-            test = _paired_test(batch, batches.plan, kept, options)
-        sizes = {"positives": positives, "negatives": negatives}
-        document["groups"].append({"group": group, **sizes, **test})
+        document = {"format": FORMAT, **_compare(batch, plan, ALL_ROWS, options)}
+    del document["positives"], document["negatives"]
+    if options.by:
+        document["groups"], rows_of = [], dict(rows_by_group(batch))
+        for number, group in named_groups(options.by, batches.meanings.groups.shown()):
+            with collecting(cautions, f"{group_name(group)}: "):
+                found = _compare(batch, plan, rows_of[number], options)
+            document["groups"].append({"group": group, **found})
     return document
 
 
-def _paired_test(batch: Batch, plan: Plan, rows: Any, options: Compare) -> Json:
-    samples = [Sample.of(batch, plan, name, rows) for name in plan.scores]
-    baseline, candidate = samples[0], samples[-1]  # They are one if they were typed alike.
+def _compare(batch: Batch, plan: Plan, rows: Any, options: Compare) -> Json:
+    names = (list(plan.scores) * 2)[:2]  # They are one if they were typed alike.
+    kept, _ = usable_rows(batch, list(batch.detectors.values()), rows)
+    negatives, positives = class_sizes(batch, kept)
+    baseline, candidate = (Sample.of(batch, plan, name, kept) for name in names)
+    found = {"positives": positives, "negatives": negatives}
+    found |= _paired_test(baseline, candidate, options)
+    if options.events:
+        pair = [Incidents(batch, plan, name, rows, options) for name in names]
+        found["events"] = compare_incidents(*pair)
+        for name, incidents in zip(names, pair, strict=True):
+            for note in incidents.notes():
+                warn(f"{name}: {note}")
+    return found
+
+
+def _paired_test(baseline: Sample, candidate: Sample, options: Compare) -> Json:
     labels, pair = baseline.labels, (_rising(baseline), _rising(candidate))
     clusters, weights = baseline.clusters, baseline.weights
     # The closed form has no weights, so with them the bootstrap gives the difference of AUCs too.

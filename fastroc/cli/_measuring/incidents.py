@@ -1,15 +1,17 @@
 """The events that a detector catches, with its false alarms and what chance would catch."""
 
+from typing import Any
+
 import numpy as np
 
 import fastroc
-from fastroc import Events
 from fastroc._algorithms.tables.numbering import example_rows
 from fastroc._errors import InputError, silenced
-from fastroc.cli._measuring.results import Json
-from fastroc.cli._measuring.samples import Sample
-from fastroc.cli._options.commands import Report
-from fastroc.cli._reading.meanings import Batch
+from fastroc.cli._measuring.results import Json, ends_of
+from fastroc.cli._measuring.samples import Sample, usable_rows
+from fastroc.cli._options.commands import OfRows
+from fastroc.cli._options.request import Plan
+from fastroc.cli._reading.meanings import Batch, Values
 
 EVENT_FIELDS = (
     "events",
@@ -19,60 +21,110 @@ EVENT_FIELDS = (
     "false_alarms",
     "chance",
     "median_delay",
+    "recall",
+    "recall_interval",
+    "false_alarms_per_day",
 )
 
 
-def with_whole_series(batch: Batch, options: Report) -> Batch:
-    """Return the rows with series that no group cuts. Without --series, the groups are the series.
-
-    A group that took some of a series' rows would split its events, and join rows that lie apart.
-    """
+def ready_for_events(batch: Batch, options: OfRows) -> Batch:
+    """Return all rows with their series, once they have proved to suit --events."""
+    if batch.time is not None:
+        _check_units(batch.time.values.dtype.kind == "M", options)
+    elif options.time:  # There are no rows to tell the column's type.
+        times = np.zeros(0, "datetime64[s]" if options.has_durations() else float)
+        batch = batch._replace(time=Values(times, np.zeros(0, bool)))
     if batch.group is None or batch.series is None:
         return batch._replace(series=batch.series or batch.group)
-    known = ~(batch.group.missing | batch.series.missing)
-    groups, series = batch.group.values[known], batch.series.values[known]
-    group_of_series = groups[example_rows(series, int(series.max(initial=-1)) + 1)]
-    if (group_of_series[series] != groups).any():
+    _check_whole_series(batch.group, batch.series, options)
+    return batch
+
+
+def _check_units(has_timestamps: bool, options: OfRows) -> None:
+    if has_timestamps and not options.has_durations():
+        raise InputError(
+            f"--time {options.time} holds timestamps, so --events {options.events} needs units. "
+            "Add s, min, h or d, as in 1h:5min."
+        )
+    if options.has_durations() and not has_timestamps:
+        raise InputError(
+            f"--events {options.events} is a duration, but --time {options.time} holds bare "
+            f"numbers. If they count from 1970, give their unit, as in --time {options.time}:s. "
+            "It is s, ms, us or ns."
+        )
+
+
+def _check_whole_series(group: Values, series: Values, options: OfRows) -> None:
+    """Refuse a group with only some of a series' rows: it would split events and join others."""
+    known = ~(group.missing | series.missing)
+    groups, codes = group.values[known], series.values[known]
+    group_of_series = groups[example_rows(codes, int(codes.max(initial=-1)) + 1)]
+    if (group_of_series[codes] != groups).any():
         cuts = " ".join(f"--series {by}" for by in options.by if by not in options.series)
         raise InputError(
             "--events needs each series within one group, and --by splits one. "
             f"Drop --by, or cut the series there by adding {cuts}."
         )
-    return batch
 
 
-def find_events(sample: Sample, options: Report) -> Events:
-    """Return the events of rows that are in the order of the files."""
-    block, tolerance = options.block_and_tolerance()
-    with silenced():
-        return fastroc.events(
-            sample.labels,
-            sample.values,
-            block=block,
-            tolerance=tolerance,
-            series=sample.series,
-            direction=sample.direction,
-        )
+class Incidents:
+    """One detector's events in some rows, and its alerts at the threshold that the options ask for.
+
+    A row without a score stays, and raises no alarm. Leaving it out would hide the incidents that a
+    silent detector missed.
+    """
+
+    def __init__(self, batch: Batch, plan: Plan, name: str, rows: Any, options: OfRows) -> None:
+        kept, _ = usable_rows(batch, [], rows)
+        sample, unscored = Sample.of(batch, plan, name, kept), batch.detectors[name].missing[kept]
+        block, tolerance = options.block_and_tolerance()
+        self._is_flag = sample.is_flag
+        with silenced():
+            self.found = fastroc.events(
+                sample.labels,
+                np.ma.masked_array(sample.values, unscored) if unscored.any() else sample.values,
+                block=block,
+                tolerance=tolerance,
+                series=sample.series,
+                time=sample.times,
+                direction=sample.direction,
+                nan_policy="omit",
+            )
+            self.alerts = self._choose(sample.threshold, options)
+
+    def _choose(self, threshold: float | None, options: OfRows) -> "fastroc.Alerts | None":
+        table = self.found.sweep()
+        if threshold is not None:
+            return self.found.at(threshold=threshold)
+        if not (table.positives and table.negatives):
+            return None
+        criterion, value = options.alert_criterion()
+        if criterion == "cost_ratio":
+            criterion, value = "max_fpr", fastroc.convex_hull(table).optimum(1, value).fpr
+        return self.found.at(**{criterion: value})
+
+    def notes(self) -> list[str]:
+        """Return the reason why nothing is flagged, if ties are to blame."""
+        reason = self.alerts and self.alerts._why_nothing
+        return [reason] if reason else []
+
+    def entry(self) -> Json:
+        """Return a result's ``events``."""
+        table = self.found.sweep()
+        entry: Json = dict.fromkeys(EVENT_FIELDS)
+        if self.alerts is None:
+            return entry | {"events": table.positives, "quiet_blocks": table.negatives}
+        entry = {name: getattr(self.alerts, name) for name in EVENT_FIELDS}
+        entry["recall_interval"] = ends_of(*self.alerts.recall_interval)
+        if isinstance(delay := entry["median_delay"], np.timedelta64):
+            entry["median_delay"] = float(delay / np.timedelta64(1, "s"))
+        return entry | {"threshold": None} if self._is_flag else entry
 
 
-def events_entry(found: Events, sample: Sample, max_fpr: float) -> Json:
-    """Return a result's ``events``: at the detector's threshold, or else the best within budget."""
-    table = found.sweep()
-    entry: Json = dict.fromkeys(EVENT_FIELDS)
-    entry |= {"events": table.positives, "quiet_blocks": table.negatives}
-    both = table.positives and table.negatives
-    if sample.threshold is None and not both:
-        return entry
-    with silenced():
-        point = table.at(
-            threshold=sample.threshold, max_fpr=max_fpr if sample.threshold is None else None
-        )
-    assert point.confusion is not None
-    entry |= {"caught": point.confusion.tp, "false_alarms": point.confusion.fp}
-    if not sample.is_flag:
-        entry["threshold"] = point.threshold
-    if both:
-        entry["chance"] = found.chance(point.fpr)
-    if point.confusion.tp:
-        entry["median_delay"] = float(np.nanmedian(found.delays(point.threshold)))
-    return entry
+def compare_incidents(baseline: Incidents, candidate: Incidents) -> Json:
+    """Return the ``events`` of `compare`."""
+    test: Json = dict.fromkeys(["only_baseline", "only_candidate", "p_value"])
+    if baseline.alerts and candidate.alerts:
+        found = fastroc.compare_alerts(baseline.alerts, candidate.alerts)
+        test = dict(zip(test, (found.only_a, found.only_b, found.p_value), strict=True))
+    return {"baseline": baseline.entry(), "candidate": candidate.entry(), **test}

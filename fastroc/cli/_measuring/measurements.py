@@ -9,11 +9,11 @@ import numpy as np
 import fastroc
 from fastroc import Confusion, Interval, Sketch, Sweep
 from fastroc.cli._exits import collecting
-from fastroc.cli._measuring.incidents import events_entry, find_events, with_whole_series
+from fastroc.cli._measuring.incidents import Incidents, ready_for_events
 from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
 from fastroc.cli._measuring.results import Measurement
-from fastroc.cli._measuring.samples import Sample, class_sizes, rows_by_group, usable_rows
+from fastroc.cli._measuring.samples import ALL_ROWS, Sample, class_sizes, rows_by_group, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch
@@ -35,22 +35,26 @@ class Measurements:
         """Return the finished measurements of a batch that holds all rows."""
         self = cls(options)
         if options.events:
-            batch = with_whole_series(batch, options)
+            batch = ready_for_events(batch, options)
         at_once = self._has_many_plain_groups(batch)
         for name in batch.detectors if at_once else ():
             for number, measurement in enumerate(measurements_by_group(batch, plan, name)):
                 self._measurements[name, number] = measurement
-        for group, measurement, sample in self._count(batch, plan, in_groups=not at_once):
-            _measure(
-                measurement, sample, options, is_saved=group is None and options.save is not None
-            )
-            if group is not None:  # Only the hull and the picture need more than figures.
+        for measurement, sample, rows in self._count(batch, plan, in_groups=not at_once):
+            is_overall = rows is ALL_ROWS
+            _measure(measurement, sample, options, is_saved=is_overall and bool(options.save))
+            if options.events:
+                found = Incidents(batch, plan, measurement.score, rows, options)
+                measurement.events = found.found
+                measurement.figures = measurement.figures._replace(events=found.entry())
+                measurement.notes += found.notes()
+            if not is_overall:  # Only the hulls and the picture need more than figures.
                 measurement.summary = measurement.events = None
         return self
 
     def add(self, batch: Batch, plan: Plan) -> None:
         """Add a batch to the counts and the sketches."""
-        for _, measurement, sample in self._count(batch, plan, in_groups=True):
+        for measurement, sample, _ in self._count(batch, plan, in_groups=True):
             if not sample.is_flag:
                 sketch: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
                 measurement.summary = (measurement.summary or 0) + sketch
@@ -58,9 +62,7 @@ class Measurements:
     def count(self, batch: Batch, plan: Plan) -> dict[str, Sample]:
         """Add a batch to the counts alone. Return each score's usable rows, to be swept."""
         counted = self._count(batch, plan, in_groups=False)
-        return {
-            measurement.score: sample for _, measurement, sample in counted if not sample.is_flag
-        }
+        return {each.score: sample for each, sample, _ in counted if not sample.is_flag}
 
     def finish(self, sweeps: dict[str, Sweep] | None = None) -> None:
         """Work out the figures of all batches. After `count`, each score needs its sweep."""
@@ -87,12 +89,12 @@ class Measurements:
 
     def _count(
         self, batch: Batch, plan: Plan, in_groups: bool
-    ) -> Iterator[tuple[int | None, Measurement, Sample]]:
-        """Count a batch's rows, and yield each measurement with its group and usable rows."""
-        self._labelled += class_sizes(batch, slice(None))
+    ) -> Iterator[tuple[Measurement, Sample, Any]]:
+        """Count a batch's rows, and yield each measurement with its sample and its group's rows."""
+        self._labelled += class_sizes(batch, ALL_ROWS)
         # All rows come last, since their sweep stays, and would add to what the groups take.
         groups = rows_by_group(batch) if in_groups else ()
-        for group, rows in itertools.chain(groups, [(None, slice(None))]):
+        for group, rows in itertools.chain(groups, [(None, ALL_ROWS)]):
             for name, detector in batch.detectors.items():
                 measurement = self._measurements.setdefault(
                     (name, group), Measurement(name, None, [0, 0, 0])
@@ -106,7 +108,7 @@ class Measurements:
                     counts = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
                     measurement.confusion = (measurement.confusion or 0) + counts
                     measurement.threshold = None if sample.is_flag else sample.threshold
-                yield group, measurement, sample
+                yield measurement, sample, rows
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:
         """Tell whether there are many groups, and `many_groups` gives all that is asked of them."""
@@ -137,10 +139,6 @@ def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved
         if options.has_closed_intervals() and sample.clusters is None:
             interval = _interval_of_sweep(measurement)
     measurement.summarise(interval, options.max_fpr, options.top_k())
-    if options.events:
-        measurement.events = find_events(sample, options)
-        entry = events_entry(measurement.events, sample, options.block_budget())
-        measurement.figures = measurement.figures._replace(events=entry)
     if options.bootstrap:
         with collecting(measurement.cautions):
             intervals = bootstrap_intervals(sample, measurement.figures, options)

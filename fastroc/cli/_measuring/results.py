@@ -187,8 +187,24 @@ def interval_name(field: str, rate: str) -> str:
 
 def models_of(measurements: list[Measurement]) -> Models:
     """Return the detectors that have a curve or a point over all rows."""
-    overall = (t for t in measurements if t.group is None and not absent_class(*t.class_sizes()))
-    return {t.score: model for t in overall if (model := t.sweep() or t.confusion) is not None}
+    overall = (m for m in measurements if m.group is None and not absent_class(*m.class_sizes()))
+    return {m.score: model for m in overall if (model := m.sweep() or m.confusion) is not None}
+
+
+def events_of(measurements: list[Measurement]) -> dict[str, Events]:
+    """Return each detector's events over all rows, where there are also quiet blocks."""
+    found = {m.score: m.events for m in measurements if m.events is not None}
+    return {name: e for name, e in found.items() if e.sweep().positives and e.sweep().negatives}
+
+
+def event_hull_entries(measurements: list[Measurement], cost_ratio: float | None) -> list[Json]:
+    """Return the entries of ``event_hull``, in which a miss is a whole event."""
+    sweeps = {name: found.sweep() for name, found in events_of(measurements).items()}
+    # Detectors share their events, but each lacks the quiet blocks in which it has no score.
+    shares = [sweep.positives / (sweep.positives + sweep.negatives) for sweep in sweeps.values()]
+    flags = {m.score for m in measurements if m.figures.auc is None}
+    models: Any = {n: s.at(threshold=1).confusion if n in flags else s for n, s in sweeps.items()}
+    return hull_entries(models, cost_ratio, min(shares, default=None))
 
 
 def hull_entries(models: Models, cost_ratio: float | None, prevalence: float | None) -> list[Json]:

@@ -13,6 +13,7 @@ from fastroc._types import Array, Direction
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 
+ALL_ROWS = slice(None)
 MANY_ROWS = 1 << 20
 """A complete sweep of fewer takes little memory, and less time than two passes."""
 MAX_SHARE_IN_TWO_PASSES = 1 / 8
@@ -27,14 +28,15 @@ class Sample(NamedTuple):
     weights: Array | None
     clusters: Array | None
     series: Array | None
+    times: Array | None
     direction: Direction
     threshold: float | None
     is_flag: bool
 
     @classmethod
     def of(cls, batch: Batch, plan: Plan, name: str, rows: Any) -> "Sample":
-        """Return some rows of a batch, none of which may have a missing value."""
-        roles = batch.label, batch.detectors[name], batch.weight, batch.cluster, batch.series
+        """Return some rows of a batch. Where a value is missing, it is arbitrary."""
+        roles = batch.label, batch.detectors[name], *_beside_scores(batch)
         columns = [None if role is None else role.values[rows] for role in roles]
         if score := plan.scores.get(name):
             return cls._make([*columns, score.direction, score.threshold, False])
@@ -61,9 +63,13 @@ class Sample(NamedTuple):
         return fastroc.sweep_batches(lambda: [batch], direction=self.direction)
 
 
+def _beside_scores(batch: Batch) -> tuple[Values | None, ...]:
+    return batch.weight, batch.cluster, batch.series, batch.time
+
+
 def usable_rows(batch: Batch, detectors: list[Values], rows: Any) -> tuple[Any, list[int]]:
     """Return those of `rows` with no missing value, and the counts of the rest as in `OMITTED`."""
-    needed = filter(None, [*detectors, batch.weight, batch.group, batch.cluster, batch.series])
+    needed = filter(None, [*detectors, batch.group, *_beside_scores(batch)])
     unlabelled = batch.label.missing[rows]
     lacking = unlabelled.copy()
     for column in needed:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from fastroc import Sweep
 from fastroc._algorithms.ranking.two_passes import FirstPass, PassesDifferError, SecondPass
 from fastroc.cli._measuring.measurements import Measurements
-from fastroc.cli._measuring.samples import Sample, usable_rows
+from fastroc.cli._measuring.samples import ALL_ROWS, Sample, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.meanings import Batch
@@ -43,7 +43,7 @@ def _rank_negatives(firsts: dict[str, FirstPass], batches: Batches) -> dict[str,
     seconds = {name: SecondPass(first.finish()) for name, first in firsts.items()}
     for batch in batches:
         for name in seconds:
-            kept, _ = usable_rows(batch, [batch.detectors[name]], slice(None))
+            kept, _ = usable_rows(batch, [batch.detectors[name]], ALL_ROWS)
             seconds[name].add(Sample.of(batch, batches.plan, name, kept).checked())
     # Each index is freed before the next sweep is made.
     return {name: Sweep._from_second_pass(seconds.pop(name)) for name in firsts}

@@ -5,14 +5,15 @@ A field's name gives its flag, and its annotation the type, the placeholder and 
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
-from fastroc.cli._options.request import Quoting, Request
+from fastroc.cli._options.request import Quoting, Request, parse_width
 from fastroc.cli._spelling import typed_number
 
 MAX_RESAMPLES = 100_000
@@ -25,6 +26,12 @@ class OfRows:
 
     paths: Annotated[list[str], "PATH..."]
     label: Annotated[str, "COL", "The labels, or one comparison such as 'CALI>10.5'."]
+    events: Annotated[
+        str | None, "BLOCK[:TOLERANCE]", "Count incidents: 12:5 in rows, or 1h:5min with --time."
+    ]
+    time: Annotated[str | None, "COL[:UNIT]", "Times or depths. UNIT is s, ms, us or ns from 1970."]
+    max_fpr: Annotated[float | None, "X", "Give the best threshold within this FPR."]
+    max_per_day: Annotated[float | None, "N", "The false alarms that --events may raise in a day."]
     positive: Annotated[str | None, "VALUE", "The positive label, unless 1 or true."]
     weight: Annotated[str | None, "COL", "Sample weights."]
     by: Annotated[list[str], "COL", "Group by a column, a Hive partition or 'file'."]
@@ -40,9 +47,46 @@ class OfRows:
     ]
     json: Annotated[bool, "", "Print JSON instead of tables."]
 
+    def block_and_tolerance(self) -> tuple[Any, Any]:
+        """Return the two widths of --events: rows, or with --time, numbers or durations."""
+        typed = self.events or ""
+        if self.time is None and not re.fullmatch(r"\d{1,18}(:\d{1,18})?", typed):
+            raise InputError(
+                "--events takes the rows in a block, and then any rows of tolerance, as in 12:5, "
+                f"not {typed!r}. For durations or depths, name their column with --time."
+            )
+        texts = [*typed.split(":", 1), "0"][:2]
+        block, tolerance = (parse_width(f"--events {typed}", text) for text in texts)
+        if not block:
+            raise InputError(f"In --events {typed}, a block must be above 0: at least 1, in rows.")
+        if tolerance and isinstance(block, timedelta) != isinstance(tolerance, timedelta):
+            raise InputError(f"In --events {typed}, give a unit to both widths or to neither.")
+        return block, tolerance or 0
+
+    def has_durations(self) -> bool:
+        """Tell whether --events is in units of the clock."""
+        return isinstance(self.block_and_tolerance()[0], timedelta)
+
+    def alert_criterion(self) -> tuple[str, float]:
+        """Return what chooses the threshold of --events for a score that was given none."""
+        for name in ("max_per_day", "max_fpr", "cost_ratio"):
+            if (value := getattr(self, name, None)) is not None:
+                return name, value
+        return "max_fpr", 0.01
+
     def _check_rows(self) -> None:
-        if self.series and not self._uses_series():
-            tell("warning: --series has no effect without --events or --cluster COL:WIDTH.")
+        if self.max_fpr is not None:
+            rate("--max-fpr", self.max_fpr)
+        has_durations = self.events is not None and self.has_durations()
+        if self.events and self.weight:
+            raise InputError("--events counts incidents, which have no weight. Drop --weight.")
+        if self.max_per_day is not None:
+            non_negative("--max-per-day", self.max_per_day)
+            if not has_durations:
+                raise InputError("--max-per-day needs timestamps, as in --time COL --events 1h.")
+        for name, given in (("--series", self.series), ("--time", self.time)):
+            if given and not self._has_widths():
+                tell(f"warning: {name} has no effect without --events or --cluster COL:WIDTH.")
         if self.bootstrap is not None and not 2 <= self.bootstrap <= MAX_RESAMPLES:
             raise InputError(
                 f"--bootstrap takes from 2 to {MAX_RESAMPLES:,} resamples, such as 1000, "
@@ -60,18 +104,21 @@ class OfRows:
             positive=self.positive,
             weight=self.weight,
             by=self.by,
-            series=self.series if self._uses_series() else [],
+            series=self.series if self._has_widths() else [],
             cluster=self._used_cluster(),
             omit=self.missing == "omit",
             nulls=self.null,
             quoting=self.quoting and Quoting(self.quoting),
+            time=self.time if self._has_widths() else None,
+            has_events=self.events is not None,
         )
 
     def _used_cluster(self) -> str | None:
         return self.cluster
 
-    def _uses_series(self) -> bool:
-        return ":" in (self._used_cluster() or "") or getattr(self, "events", None) is not None
+    def _has_widths(self) -> bool:
+        """Tell whether rows are cut into stretches, which is what --series and --time are for."""
+        return ":" in (self._used_cluster() or "") or self.events is not None
 
 
 @dataclass(frozen=True)
@@ -111,9 +158,7 @@ class Report(Publishing, OfRows):
     score: Annotated[list[str], "COL[:lower]", "Scores."]
     flag: Annotated[list[str], "COL[=VALUE]", "Hard predictions."]
     threshold: Annotated[list[str], "[NAME=]T", "Also give the rates at T, or one score's."]
-    max_fpr: Annotated[float | None, "X", "Also give the best threshold within this FPR."]
     top: Annotated[str | None, "K", "Also give the rates of the K most alarming rows."]
-    events: Annotated[str | None, "BLOCK[:TOLERANCE]", "Count incidents, and alarms in BLOCK rows."]
     min_auc: Annotated[float | None, "X", "Fail if an AUC, or a group's interval, is below X."]
     sketch: Annotated[bool, "", "Use constant memory, and bound the AUC."]
 
@@ -126,6 +171,7 @@ class Report(Publishing, OfRows):
             "--threshold": self.threshold or None,
             "--top": self.top,
             "--max-fpr": self.max_fpr,
+            "--max-per-day": self.max_per_day,
         }
         for name, given in of_scores.items():
             if given is not None and not self.score:
@@ -134,14 +180,9 @@ class Report(Publishing, OfRows):
                 )
         if self.save and len(self.score or self.flag) != 1:
             raise InputError("--save writes the summary of one --score. Run once for each.")
-        for name, share in (("--min-auc", self.min_auc), ("--max-fpr", self.max_fpr)):
-            if share is not None:
-                rate(name, share)
+        if self.min_auc is not None:
+            rate("--min-auc", self.min_auc)
         self.top_k()
-        if self.events is not None:
-            self.block_and_tolerance()
-            if self.weight:
-                raise InputError("--events counts incidents, which have no weight. Drop --weight.")
         needing_rows = {"--events": self.events, "--top": self.top, "--bootstrap": self.bootstrap}
         for name, value in needing_rows.items():
             if self.sketch and value is not None:
@@ -175,20 +216,6 @@ class Report(Publishing, OfRows):
         """Return the rows, or the weight, that --top flags."""
         return None if self.top is None else non_negative("--top", _number("--top", self.top))
 
-    def block_and_tolerance(self) -> tuple[int, int]:
-        """Return the two numbers of --events."""
-        match = re.fullmatch(r"(\d{1,18})(?::(\d{1,18}))?", self.events or "")
-        if match is None or not int(match[1]):
-            raise InputError(
-                "--events takes the rows in a block, at least 1, and then any rows of tolerance, "
-                f"as in 12:5, not {self.events!r}."
-            )
-        return int(match[1]), int(match[2] or 0)
-
-    def block_budget(self) -> float:
-        """Return the share of quiet blocks that may raise a false alarm."""
-        return 0.01 if self.max_fpr is None else self.max_fpr
-
     def request(self) -> Request:
         """Return what to read."""
         return self._request(self.score, self.flag, _thresholds(self.threshold))
@@ -211,11 +238,11 @@ class Compare(OfRows):
 
     def check(self) -> None:
         """Refuse bad options before any file is read."""
-        if self.weight and self.bootstrap is None:
-            raise InputError(
-                "The paired test has no weights. Add --bootstrap 1000, or drop --weight."
-            )
         self._check_rows()
+        if self.weight and self.bootstrap is None:
+            raise InputError("The test has no weights. Add --bootstrap 1000, or drop --weight.")
+        if self.max_fpr is not None and not self.events:
+            raise InputError("In compare, --max-fpr is the budget of --events. Add that option.")
         if self.max_drop is not None and not -1 <= self.max_drop <= 1:
             raise InputError(
                 f"--max-drop is a difference of AUCs, such as 0.01, not {self.max_drop}."

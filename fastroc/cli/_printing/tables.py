@@ -19,13 +19,19 @@ from fastroc.cli._measuring.results import (
     group_name,
     interval_name,
 )
-from fastroc.cli._options.commands import Compare, Merge, Report
+from fastroc.cli._options.commands import Compare, Merge, OfRows, Report
 
 _Columns = dict[str, Callable[[Json], str]]
 _TEXT_COLUMNS = "detector", "group", "gate", "note", ""
+_GROUP: _Columns = {"group": lambda entry: group_name(entry["group"])}
 _SIZES: _Columns = {
     "positives": lambda entry: _count(entry["positives"]),
     "negatives": lambda entry: _count(entry["negatives"]),
+}
+_CRITERIA = {
+    "max_per_day": "the best within {:g} false alarms a day in a series",
+    "max_fpr": "the best that alarms in at most {:g} of the quiet blocks",
+    "cost_ratio": "the cheapest, where a missed event costs {:g} false alarms",
 }
 _MAX_VERTICES = 12
 _ONLY_THE_HULL = "--prevalence moves only the hull: each precision above is that of these rows."
@@ -40,9 +46,7 @@ def print_report(
 ) -> None:
     """Print the results and the hull. `thresholds` are those that scores were given."""
     results = document["results"]
-    names: _Columns = {"detector": lambda r: r["score"], "group": lambda r: group_name(r["group"])}
-    if all(result["group"] is None for result in results):
-        del names["group"]
+    names = _names(results)
     # A group that has lost all its rows is listed only among the omitted ones.
     measured = [r for r in results if _has_rows(r) or r["group"] is None]
     given: _Columns = {"threshold": lambda r: str(thresholds.get(r["score"], ""))}
@@ -60,12 +64,20 @@ def print_report(
     if options.prevalence is not None:
         sections.append(_ONLY_THE_HULL)
     if isinstance(options, Report) and options.events:
-        sections.append(_events_table(options, names, measured))
+        sections.append(_events_table(options, results))
     omitted = {name: _within("omitted", name, _count) for name in OMITTED}
     omitted["note"] = lambda r: "" if _has_rows(r) else r["undefined"]
     incomplete = [result for result in results if any(result["omitted"].values())]
     sections.append(_table("Omitted rows", names | omitted, incomplete))
-    sections.append(_hull_table(document["hull"], options.cost_ratio, prevalence))
+    title = f"Hull at prevalence {prevalence or 0:.4g}"
+    if options.prevalence is None and incomplete:
+        title += ", with the omitted rows"
+    title += " (cost ratio: a miss over a false alarm)"
+    if "event_hull" in document:  # Then the costs are those of events, and choose no row's vertex.
+        sections.append(_hull_table(title, document["hull"], None))
+        title = "Hull of events (cost ratio: a missed event over a false alarm in a quiet block)"
+    vertices = document.get("event_hull", document["hull"])
+    sections.append(_hull_table(title, vertices, options.cost_ratio))
     _print_sections([*sections, "\n".join(map(printable, notes))])
 
 
@@ -83,7 +95,33 @@ def print_comparison(document: Json, options: Compare) -> None:
         lines.append(f"test       z = {document['z']:.3f}, p = {p_value}")
     if drop := document.get("average_precision_difference"):
         lines.append(f"\ndrop in average precision  {_estimate(drop)}")
-    _print_sections(["\n".join(lines), _groups_table(document.get("groups", []))])
+    groups = document.get("groups", [])
+    sections = ["\n".join(lines), _groups_table(groups)]
+    if options.events:
+        tests = [{"group": each.get("group"), **each["events"]} for each in (document, *groups)]
+        pairs = [
+            {"score": getattr(options, role), "group": test["group"], "events": test[role]}
+            for test in tests
+            for role in ("baseline", "candidate")
+        ]
+        sections += [_events_table(options, pairs), _discordant_table(tests)]
+    _print_sections(sections)
+
+
+def _names(results: list[Json]) -> _Columns:
+    names: _Columns = {"detector": itemgetter("score")}
+    return names | _GROUP if any(result["group"] for result in results) else names
+
+
+def _discordant_table(tests: list[Json]) -> str:
+    columns: _Columns = {
+        "baseline": lambda test: _count(test["only_baseline"]),
+        "candidate": lambda test: _count(test["only_candidate"]),
+        "p": lambda test: "" if test["p_value"] is None else f"{test['p_value']:.3g}",
+    }
+    return _table(
+        "Events that only one detector caught", (_GROUP if tests[1:] else {}) | columns, tests
+    )
 
 
 def _print_sections(sections: list[str]) -> None:
@@ -96,12 +134,12 @@ def _groups_table(groups: list[Json]) -> str:
         return _estimate(drop) if drop else ""
 
     columns: _Columns = {
-        "group": lambda g: group_name(g["group"]),
+        **_GROUP,
         **_SIZES,
         "baseline": lambda g: _rate(g["auc_a"]),
         "candidate": lambda g: _rate(g["auc_b"]),
         "drop": lambda g: _rate(g["difference"]["estimate"]),
-        "95% interval": lambda g: _span(_ends(g["difference"]), _rate),
+        "95% interval": lambda g: _span(_ends(g["difference"])),
         "p": _p_value,
         "drop in average precision": precision,
         "gate": _verdict,
@@ -114,7 +152,7 @@ def _areas_table(names: _Columns, results: list[Json]) -> str:
     columns: _Columns = {
         **_SIZES,
         "AUC": lambda r: _rate(r["auc"]),
-        "95% interval": lambda r: _span(auc_ends(r), _rate),
+        "95% interval": lambda r: _span(auc_ends(r)),
         "sketch bounds": lambda r: _span(r["auc_bounds"], "{:.6f}".format),
         "avg precision": lambda r: _rate(r["average_precision"]),
         "its 95% interval": lambda r: _span(_resampled(r, "average_precision"), _rate),
@@ -141,36 +179,42 @@ def _counts_table(title: str, field: str, names: _Columns, results: list[Json]) 
     return _table(title, {key.replace("_", " "): itemgetter(key) for key in keys}, lines)
 
 
-def _events_table(options: Report, names: _Columns, results: list[Json]) -> str:
-    def share_caught(result: Json) -> str:
-        caught, events = result["events"]["caught"], result["events"]["events"]
-        return _rate(caught / events) if events and caught is not None else ""
-
+def _events_table(options: OfRows, results: list[Json]) -> str:
     def threshold(result: Json) -> str:
-        is_cut = result["auc"] is not None and result["events"]["caught"] is not None
-        return _threshold(result["events"]) if is_cut else ""
+        events, is_flag = result["events"], result.get("auc", 0) is None
+        return "" if is_flag or events["caught"] is None else _threshold(events)
 
     def note(result: Json) -> str:
-        lacks_only_quiet = result["events"]["events"] and not result["events"]["quiet_blocks"]
-        return result["undefined"] or ("there are no quiet rows" if lacks_only_quiet else "")
+        if not result["events"]["events"]:
+            return "there are no positives"
+        return "" if result["events"]["quiet_blocks"] else "there are no quiet rows"
 
     columns: _Columns = {
         "threshold": threshold,
         "events": _within("events", "events", _count),
         "caught": _within("events", "caught", _count),
-        "share": share_caught,
+        "share": _within("events", "recall", _rate),
+        "95% interval": _within("events", "recall_interval", _span),
         "by chance": _within("events", "chance", _rate),
-        "median delay": _within("events", "median_delay", _count),
+        f"median delay{' (s)' * options.has_durations()}": _within(
+            "events", "median_delay", _count
+        ),
         "false alarms": _within("events", "false_alarms", _count),
+        "per day": _within("events", "false_alarms_per_day", _rate),
         "quiet blocks": _within("events", "quiet_blocks", _count),
         "note": note,
     }
-    block, tolerance = options.block_and_tolerance()
-    title = f"Events, with blocks of {block:,} rows and a tolerance of {tolerance:,}"
-    return _table(title, names | columns, results)
+    block, _, tolerance = str(options.events).partition(":")
+    title = f"Events, with blocks of {block}{' rows' * (not options.time)}"
+    title += f" and a tolerance of {tolerance or 0}"
+    criterion, value = options.alert_criterion()
+    remarks = [f"A threshold that was not given is {_CRITERIA[criterion].format(value)}."]
+    if not options.time:
+        remarks.append("Events follow the order of the files. If time does not, pass --time.")
+    return "\n".join([_table(title, _names(results) | columns, results), *remarks])
 
 
-def _hull_table(vertices: list[Json], cost_ratio: float | None, prevalence: float | None) -> str:
+def _hull_table(title: str, vertices: list[Json], cost_ratio: float | None) -> str:
     columns: _Columns = {
         "detector": lambda v: v["source"] or ("flag everything" if v["fpr"] else "flag nothing"),
         "threshold": lambda v: "" if v["threshold"] is None else str(v["threshold"]),
@@ -180,7 +224,6 @@ def _hull_table(vertices: list[Json], cost_ratio: float | None, prevalence: floa
     }
     if cost_ratio is not None:  # An optimum at costs that nobody gave would be poor advice.
         columns[""] = lambda v: f"<- optimal at {cost_ratio:g}" if v["optimal"] else ""
-    title = f"Hull at prevalence {prevalence or 0:.4g} (cost ratio: a miss over a false alarm)"
     if len(vertices) > _MAX_VERTICES:
         shown = _chosen_vertices(vertices)
         title += f"\n{len(shown)} of its {len(vertices):,} vertices: --json gives them all"
@@ -237,7 +280,7 @@ def _ends(interval: Json) -> list[float] | None:
 
 def _estimate(interval: Json) -> str:
     shown, ends = _rate(interval["estimate"]) or "undefined", _ends(interval)
-    return f"{shown}, 95% interval {_span(ends, _rate)}" if ends else shown
+    return f"{shown}, 95% interval {_span(ends)}" if ends else shown
 
 
 def _within(field: str, name: str, show: Callable[[Any], str]) -> Callable[[Json], str]:
@@ -245,7 +288,7 @@ def _within(field: str, name: str, show: Callable[[Any], str]) -> Callable[[Json
 
 
 def _count(count: float | None) -> str:
-    if count is None:
+    if count is None or math.isnan(count):
         return ""
     return f"{count:,}" if isinstance(count, int) else f"{count:,.10g}"
 
@@ -254,5 +297,5 @@ def _rate(rate: float | None) -> str:
     return "" if rate is None or math.isnan(rate) else f"{rate:.4f}"
 
 
-def _span(ends: list[float] | None, show: Callable[[float], str]) -> str:
+def _span(ends: list[float] | None, show: Callable[[float], str] = _rate) -> str:
     return "" if ends is None else " to ".join(map(show, ends))

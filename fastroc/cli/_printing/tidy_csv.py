@@ -10,16 +10,13 @@ from fastroc.cli._exits import print_text, printable
 from fastroc.cli._measuring.results import COUNTS, Json
 from fastroc.cli._printing.strict_json import strict
 
-_ENDS = dict.fromkeys(["low", "high"])
 _IF_NULL = {
-    "auc_interval": _ENDS,
-    "auc_bounds": _ENDS,
-    "average_precision_bounds": _ENDS,
     "confusion": dict.fromkeys([*COUNTS, *NAMES]),
     "at_max_fpr": dict.fromkeys(["threshold", *COUNTS, *NAMES]),
     "top": dict.fromkeys(["k", *COUNTS, *NAMES]),
 }
 """A field that is null keeps its columns, so that the header depends on the options alone."""
+_HAS_ENDS = re.compile(r"intervals\..*|.*_(interval|bounds)")
 _FORMULA = re.compile(r"\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r\n]")
 _SEPARATOR = re.compile(r'[,;\t"\r\n]')
 """Spreadsheets also split at semicolons and tabs, which the module `csv` would not quote."""
@@ -28,8 +25,8 @@ _NUMBER = re.compile(r"[-+]\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.ASCII | re.IGNORECAS
 
 def print_csv(results: list[Json], by: list[str]) -> None:
     """Print the results. The row of all rows has empty group keys."""
-    rows = [dict(_fields(result)) for result in strict(results)]
-    fields = list(dict.fromkeys(name for row in rows for name in row))
+    rows = [dict(_flattened(result | {"group": None})) for result in strict(results)]
+    fields = list(dict.fromkeys(name for row in rows for name in row if name != "group"))
     keys = list(dict.fromkeys(by))
     # A key that is named like a field, such as "score", must not repeat a heading.
     headings = [
@@ -42,20 +39,12 @@ def print_csv(results: list[Json], by: list[str]) -> None:
     print_text("\n".join(lines))
 
 
-def _fields(result: Json) -> Iterator[tuple[str, Any]]:
-    for name, value in result.items():
-        if name == "intervals":
-            value = {metric: ends or _ENDS for metric, ends in value.items()}
-        if name != "group":
-            yield from _flattened(name, _IF_NULL.get(name) if value is None else value)
-
-
-def _flattened(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list):
-        value = dict(zip(_ENDS, value, strict=True))
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _flattened(f"{path}.{name}", item)
+def _flattened(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if _HAS_ENDS.fullmatch(path):
+        yield from zip((f"{path}.low", f"{path}.high"), value or [None, None], strict=True)
+    elif isinstance(parts := value or _IF_NULL.get(path), dict):
+        for name, item in parts.items():
+            yield from _flattened(item, f"{path}.{name}".removeprefix("."))
     else:
         yield path, value
 
