@@ -239,7 +239,9 @@ def test_saved_shards_merge_into_the_report_of_all_rows(options, frame, command)
     for i in (0, 1):
         command.report(frame[i::2].to_csv(index=False), "--save", f"{i}.fastroc", *options)
     whole = command.report(frame.to_csv(index=False), *options)
-    merged = command("merge", "*.fastroc", "--json", "--save", "0.fastroc", "--plot", "roc.png")
+    outputs = "--json", "--save", "0.fastroc", "--plot", "roc.png"
+    assert "count its rows twice" in command("merge", "*.fastroc", *outputs).refusal
+    merged = command("merge", "0.fastroc", "1.fastroc", *outputs)
     unknown = {"score": "merged", "omitted": dict.fromkeys(whole.overall["omitted"])}
     assert merged.overall == whole.overall | unknown
     assert [v["threshold"] for v in merged.json["hull"]] == [
