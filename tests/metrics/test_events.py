@@ -241,7 +241,10 @@ def test_evenly_spaced_times_give_what_row_order_gives(log, block, tolerance, da
 
 @quietly
 @given(
-    logs(3) | logs(9), DIRECTIONS, st.integers(0, 13), st.sampled_from([None, None, 2, 5, 17, 250])
+    logs(3) | logs(9),
+    DIRECTIONS,
+    st.integers(0, 13) | st.just(37),
+    st.sampled_from([None, None, 2, 5, 17, 250]),
 )
 def test_vus_equals_a_plain_loop(route, log, direction, window, n_thresholds):
     labels, scores, rows = log

@@ -1,10 +1,16 @@
 """The volumes under the ROC and precision-recall surfaces of Paparrizos et al. (2022).
 
-The rows are ranked once. Only the watched rows, those in or near an event, depend on the window,
-and each gets its step: the first threshold that flags it. The events are then widened a row at a
-time. One event's credit is at least the root of a half, so a row that two events reach has full
-credit. Rows that one event reaches are counted in entries, one for each distance and step. A
-window then costs a pass over the entries and one over the steps, however many rows there are.
+Only the watched rows, those in or near an event, depend on the width of the window. All that a
+width needs of such a row is three distances, which are compared with half the width:
+
+- `nearest`: from here on the row earns credit from one event. It is 0 for a positive.
+- `second`: from here on two events reach it. Each gives at least the root of a half, so its credit
+  is full.
+- `outranked`: from here on its zone holds a row that ranks ahead of it. Zones only grow and join,
+  so it is the first flag of its zone from `nearest` up to here.
+
+The rows are sorted once, and then walked from the most alarming down. A walk traces the curves of
+many widths side by side, in the lanes of vector instructions.
 """
 
 import math
@@ -12,74 +18,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.events.reaches import Ruler, find_events
+from fastroc._algorithms.events.reaches import Ranges, Ruler, find_events
 from fastroc._algorithms.events.scan import read_scores_in
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import Scores, score_type
+from fastroc._algorithms.sorting.partition import sort_all
 from fastroc._algorithms.tables.cumulative import tabulate
+from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
-from fastroc._runtime.threads import ROWS_PER_THREAD, Pace, Team, blocks_of
+from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Floats, Indices, Indices32, Keys, Out
 
-_UNREACHED, _SETTLED = 2**32 - 1, 2**32 - 2
-"""In place of a row's entry: no event has reached it yet, or its credit can grow no more."""
-_SEARCHED_TOGETHER = 512
-"""So many keys stay in the first-level cache while they go through a search level by level."""
+_FAR = 0xFFFF
+"""Beyond half of any window. A row's three distances travel through the sort in 16 bits each."""
+_LANES = 32
+"""The widths of one walk: enough to hide its work for each row, and few enough to skip far rows."""
+# Where each figure's lanes start in the state of a walk. Fixed offsets let the loops vectorise.
+_HALF, _ZONES, _ZONES_HIT, _EARNED, _TRUE, _PER_NEGATIVE, _FPR, _TPR, _ROC, _PR, _STATE = range(
+    0, 11 * _LANES, _LANES
+)
 
 
-class _Steps(NamedTuple):
-    """The thresholds at which recall can change. Between them the ROC curve is level."""
+class _Ranked(NamedTuple):
+    """The watched rows in order of score."""
 
-    keys: Keys
-    flagged_before: Indices
-    """The rows that the previous threshold flags, be it a step or not."""
-    flagged: Indices
-
-
-class _Entries(NamedTuple):
-    """Counts of the rows that just one event reaches, by distance and then by step."""
-
-    ends: Indices
-    """Where the entries of each distance end."""
-    step: Indices32
-    rows: Indices32
-    of_row: Indices32
-    latest_of_step: Indices
+    distances: Indices
+    flagged: Indices32
+    """All rows that are flagged by the first threshold that flags this one."""
+    flagged_before: Indices32
+    """Those that the threshold before it flags."""
+    row_count: int
+    positives: int
 
 
 def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float, float]:
     """Return the mean ROC and precision-recall areas of rows that have both classes."""
-    widest = window // 2
     timeline = Timeline.by_rows(rows.size, None)
-    events, reaches = find_events(rows.positive, timeline, Ruler(1, widest))
+    tolerance = max(window // 2, 1)  # With none, two events would touch among the watched rows.
+    events, reaches = find_events(rows.positive, timeline, Ruler(1, tolerance))
     watched, _ = read_scores_in(reaches, None, events.start, rows.scores, timeline)
-    steps = _choose_steps(rows, watched.keys, threshold_count)
-    step_of_row, step_count = _step_of_each(watched.keys, steps.keys), len(steps.keys)
-    start, stop = watched.onsets, watched.onsets + events.sizes()
-    room = min(len(step_of_row), widest * step_count)
-    entries = _Entries(
-        np.zeros(widest + 1, np.int64),
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint32),
-        np.full(len(step_of_row), _UNREACHED, np.uint32),
-        np.full(step_count, -1, np.int64),
-    )
-    positives, fully_credited, zones_hit = np.zeros((3, step_count), np.uint32)
-    first_hit, credit = np.empty(len(start), np.uint32), np.empty(step_count)
-    count_positives(start, stop, step_of_row, entries.of_row, positives, first_hit)
-    areas = []
-    for half in range(widest + 1):
-        if half:
-            widen(start, stop, half, step_of_row, *entries, fully_credited, first_hit)
-        count_zones(start, stop, half, first_hit, zones_hit)
-        for width in range(2 * half, min(2 * half + 1, window) + 1):
-            sum_credit(width, entries.ends, entries.step, entries.rows, fully_credited, credit)
-            areas.append(window_areas(rows.size, *steps[1:], positives, credit, zones_hit))
-    roc, pr = (math.fsum(own) / len(own) for own in zip(*areas, strict=True))
-    return roc, pr
+    events = Ranges(watched.onsets, watched.onsets + events.sizes())
+    distances = np.empty(len(watched.keys), np.int64)
+    measure_distances(events, distances)
+    find_outranked(watched.keys, distances, np.empty_like(distances))
+    sort_all(watched.keys, distances)
+    counts = _count_flagged(rows, watched.keys, threshold_count)
+    ranked = _Ranked(distances, *counts, rows.size, int(events.sizes().sum()))
+    # Two events are in separate zones up to the half-width that fills the gap between them.
+    apart_until = np.minimum((events.start[1:] - events.stop[:-1]) // 2, window // 2)
+    zones = 1 + np.bincount(apart_until, minlength=window // 2 + 1)[::-1].cumsum()[::-1]
+    widths = np.arange(window, -1, -1)  # The widest take the longest, so they start first.
+    team = Team(len(distances) * len(widths), Pace.GATHERING_BYTES)
+
+    def walk(lanes: slice, _: Buffers) -> Floats:
+        return _areas(ranked, widths[lanes], zones[widths[lanes] // 2], team)
+
+    roc, pr = np.concatenate(team.map(walk, blocks_of(len(widths), _LANES)), axis=1)
+    return math.fsum(roc) / len(widths), math.fsum(pr) / len(widths)
 
 
 def unscored_last(rows: Rows, scored: Array) -> Rows:
@@ -92,162 +89,139 @@ def unscored_last(rows: Rows, scored: Array) -> Rows:
     return Rows(rows.positive, Scores(column, score_type(keys.dtype, "lower")))
 
 
-def _choose_steps(rows: Rows, watched: Keys, threshold_count: int | None) -> _Steps:
-    keys, flagged, negatives = tabulate(rows)
+def _count_flagged(rows: Rows, keys: Keys, threshold_count: int | None) -> Indices32:
+    """Return the two counts of `_Ranked` for sorted keys."""
+    thresholds, flagged, negatives = tabulate(rows)
     flagged += negatives
-    if threshold_count is None:
-        ordered = np.sort(watched)
-        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-        chosen = np.searchsorted(keys[:-1], distinct)
-        return _Steps(distinct, flagged[chosen], flagged[chosen + 1])
-    places = np.linspace(0, rows.size - 1, threshold_count).astype(np.int64)
-    chosen = np.unique(np.searchsorted(flagged, places, "right") - 1)
-    return _Steps(keys[chosen], np.append(0, flagged[chosen[:-1] + 1]), flagged[chosen + 1])
+    if threshold_count is not None:
+        places = np.linspace(0, rows.size - 1, threshold_count).astype(np.int64)
+        chosen = np.unique(flagged.searchsorted(places, "right"))
+        thresholds, flagged = thresholds[chosen - 1], np.append(0, flagged[chosen])
+    counts = np.empty((2, len(keys)), np.uint32)
+
+    def count(block: slice, _: Buffers) -> None:
+        first = int(thresholds[:-1].searchsorted(keys[block.start]))
+        look_up_flagged(keys[block], thresholds[first:], flagged[first:], *counts[:, block])
+
+    Team(len(keys), Pace.COUNTING_ROWS).map(count, blocks_of(len(keys), SCAN_ROWS))
+    return counts
 
 
-def _step_of_each(keys: Keys, thresholds: Keys) -> Indices32:
-    steps = np.zeros(len(keys), np.uint32)
-    Team(len(keys), Pace.SORTING_ROWS).map(
-        lambda block, _: find_steps(keys[block], thresholds, steps[block]),
-        blocks_of(len(keys), ROWS_PER_THREAD),
-    )
-    return steps
-
-
-@kernel
-def find_steps(keys: Keys, thresholds: Keys, steps: Out[Indices32]) -> None:
-    """Add to `steps`, which arrives as zeros, the first threshold that flags each key."""
-    for start in range(0, len(keys), _SEARCHED_TOGETHER):
-        own_keys, own_steps = keys[start : start + _SEARCHED_TOGETHER], steps[start:]
-        candidates = len(thresholds)
-        while candidates > 1:
-            half = candidates >> 1
-            ahead = thresholds[half - 1 :]
-            for i in range(len(own_keys)):
-                own_steps[i] += half * (ahead[own_steps[i]] < own_keys[i])
-            candidates -= half
+def _areas(ranked: _Ranked, widths: Indices, zones: Indices, team: Team) -> Floats:
+    """Return the ROC areas and the precision-recall areas at some widths, the widest first."""
+    lanes = len(widths)
+    distance = np.arange(min(widths[0] // 2 + 1, len(ranked.distances)))[:, None]
+    within = (distance > 0) & (distance <= widths // 2)
+    credit = np.sqrt(np.where(within, 1 - distance / np.maximum(widths, 1), 0)).ravel()
+    state, caught = np.zeros(_STATE), 0
+    state[_HALF : _HALF + lanes], state[_ZONES : _ZONES + lanes] = widths // 2, zones
+    state[_PER_NEGATIVE : _PER_NEGATIVE + lanes] = 1 / (ranked.row_count - ranked.positives)
+    for block in blocks_of(len(ranked.distances), SCAN_ROWS):
+        caught = trace_curves(ranked, block.start, block.stop, caught, credit, lanes, state)
+        team.stop_if_cancelled()
+    roc = state[_ROC : _ROC + lanes] + (1 - state[_FPR : _FPR + lanes])  # Recall is 1 from here on.
+    return np.array([roc, state[_PR : _PR + lanes]])
 
 
 @kernel
-def count_positives(
-    start: Indices,
-    stop: Indices,
-    step_of_row: Indices32,
-    entry_of_row: Out[Indices32],
-    positives: Out[Indices32],
-    first_hit: Out[Indices32],
+def measure_distances(events: Ranges, distances: Out[Indices]) -> None:
+    """Write each watched row's `nearest` in the low 16 bits, and its `second` in the next 16."""
+    start, stop, count = events.start, events.stop, len(events.start)
+    for following in range(count + 1):
+        # The last rows of the two events before a gap, and the first rows of the two after it.
+        before = stop[following - 1] - 1 if following else -_FAR
+        earlier = stop[following - 2] - 1 if following > 1 else -_FAR
+        after = start[following] if following < count else len(distances) + _FAR
+        later = start[following + 1] if following + 1 < count else len(distances) + _FAR
+        for row in range(max(before + 1, 0), min(after, len(distances))):
+            back, ahead = row - before, after - row
+            second = min(max(back, ahead), row - earlier, later - row, _FAR)
+            distances[np.uint64(row)] = min(back, ahead) | second << 16
+        if following < count:
+            for row in range(after, stop[following]):
+                distances[np.uint64(row)] = _FAR << 16
+
+
+@kernel
+def find_outranked(keys: Keys, distances: Out[Indices], stack: Out[Indices]) -> None:
+    """Add each row's `outranked` in the bits from 32 up. Of rows that tie, the first ranks ahead.
+
+    Two rows share a zone from the greatest half-width at which any neighbours between them do. So
+    only the nearest better row on each side matters, and a stack of ever worse rows finds both.
+    """
+    height, previous = 0, _FAR
+    for row in range(len(keys)):
+        nearest = distances[row] & _FAR
+        # Neighbours at the same distance belong to two zones, which touch before they share a row.
+        joined = min(max(previous, nearest) + (0 < previous == nearest), _FAR)
+        while height and keys[np.uint64(stack[np.uint64(height - 1)])] > keys[row]:
+            height -= 1
+            worse = np.uint64(stack[np.uint64(height)])
+            from_left = distances[worse] >> 32
+            distances[worse] -= max(from_left - joined, 0) << 32
+            joined = max(joined, from_left)
+        distances[row] |= joined << 32
+        stack[np.uint64(height)], height, previous = row, height + 1, nearest
+
+
+@kernel
+def look_up_flagged(
+    keys: Keys, thresholds: Keys, counts: Indices, flagged: Out[Indices32], before: Out[Indices32]
 ) -> None:
-    """Count the events' own rows by step, and write the first step that hits each event."""
-    for event in range(len(start)):
-        first = step_of_row[start[event]]
-        for row in range(start[event], stop[event]):
-            positives[step_of_row[row]] += 1
-            entry_of_row[row] = _SETTLED
-            first = min(first, step_of_row[row])
-        first_hit[event] = first
+    """Write the counts on both sides of each sorted key's threshold. `counts` has one more."""
+    step, one = np.uint64(0), np.uint64(1)
+    for row in range(len(keys)):
+        while thresholds[step] < keys[row] and step + one < np.uint64(len(thresholds)):
+            step += one
+        before[row], flagged[row] = counts[step], counts[step + one]
 
 
 @kernel
-def widen(
-    start: Indices,
-    stop: Indices,
-    distance: int,
-    step_of_row: Indices32,
-    entry_ends: Out[Indices],
-    entry_step: Out[Indices32],
-    entry_rows: Out[Indices32],
-    entry_of_row: Out[Indices32],
-    latest_entry: Out[Indices],
-    fully_credited: Out[Indices32],
-    first_hit: Out[Indices32],
-) -> None:
-    """Let each event reach the two rows at `distance`, after all those that are nearer."""
-    first_entry = entry_count = entry_ends[distance - 1]
-    for event in range(len(start)):
-        coming = min(event + LOOK_AHEAD, len(start) - 1)
-        for row in (start[coming] - distance, stop[coming] - 1 + distance):
-            prefetch(step_of_row, row)
-            prefetch(entry_of_row, row)
-        for row in (start[event] - distance, stop[event] - 1 + distance):
-            if not 0 <= row < len(step_of_row):
-                continue
-            step, entry = step_of_row[row], entry_of_row[row]
-            first_hit[event] = min(first_hit[event], step)
-            if entry == _UNREACHED:
-                if latest_entry[step] < first_entry:
-                    entry_step[entry_count], entry_rows[entry_count] = step, 0
-                    latest_entry[step] = entry_count
-                    entry_count += 1
-                entry_of_row[row] = latest_entry[step]
-                entry_rows[latest_entry[step]] += 1
-            elif entry != _SETTLED:
-                entry_of_row[row] = _SETTLED
-                entry_rows[entry] -= 1
-                fully_credited[step] += 1
-    entry_ends[distance] = entry_count
-
-
-@kernel
-def count_zones(
-    start: Indices, stop: Indices, half: int, first_hit: Indices32, zones_hit: Out[Indices32]
-) -> None:
-    """Count the zones by the first step that hits them. Events are `half` rows wider each side."""
-    for step in range(len(zones_hit)):
-        zones_hit[step] = 0
-    first = first_hit[0]
-    for event in range(1, len(start)):
-        apart = start[event] - stop[event - 1] >= 2 * half
-        zones_hit[first] += apart
-        first = first_hit[event] if apart else min(first, first_hit[event])
-    zones_hit[first] += 1
-
-
-@kernel
-def sum_credit(
-    width: int,
-    entry_ends: Indices,
-    entry_step: Indices32,
-    entry_rows: Indices32,
-    fully_credited: Indices32,
-    credit: Out[Floats],
-) -> None:
-    """Write the credit of the negatives at each step, for a window of `width` rows."""
-    for step in range(len(credit)):
-        credit[step] = fully_credited[step]
-    for distance in range(1, width // 2 + 1):
-        each = math.sqrt(1 - distance / width)
-        for entry in range(np.uint64(entry_ends[distance - 1]), np.uint64(entry_ends[distance])):
-            credit[entry_step[entry]] += each * entry_rows[entry]
-
-
-@kernel
-def window_areas(
-    size: int,
-    flagged_before: Indices,
-    flagged: Indices,
-    positives: Indices32,
+def trace_curves(
+    ranked: _Ranked,
+    first: int,
+    stop: int,
+    caught: int,
     credit: Floats,
-    zones_hit: Indices32,
-) -> tuple[float, float]:
-    """Return the ROC and precision-recall areas of one window, from its counts at each step."""
-    all_positives = all_zones = 0
-    for step in range(len(flagged)):
-        all_positives += positives[step]
-        all_zones += zones_hit[step]
-    caught = zones = 0
-    roc = pr = fpr = tpr = earned = 0.0
-    for step in range(len(flagged)):
-        if not (positives[step] or credit[step]):
-            continue
-        level_until = (flagged_before[step] - caught - earned) / (size - all_positives - earned / 2)
-        roc += (level_until - fpr) * tpr
-        caught += positives[step]
-        earned += credit[step]
-        zones += zones_hit[step]
-        true, due = caught + earned, all_positives + earned / 2
-        next_tpr = min(true / due, 1.0) * (zones / all_zones)
-        fpr = (flagged[step] - true) / (size - due)
-        roc += (fpr - level_until) * (tpr + next_tpr) / 2
-        pr += (next_tpr - tpr) * (true / flagged[step])
-        tpr = next_tpr
-    return roc + (1 - fpr), pr  # Recall is 1 from the last step on.
+    lanes: int,
+    state: Out[Floats],
+) -> int:
+    """Flag the rows from `first` to `stop`, and return how many positives are `caught` by then.
+
+    `credit` has, for each distance in turn, what one event gives in each lane.
+    """
+    changed, last = True, len(ranked.flagged) - 1
+    for row in range(first, stop):
+        packed = ranked.distances[np.uint64(row)]
+        nearest, second, outranked = packed & _FAR, (packed >> 16) & _FAR, packed >> 32
+        if nearest <= state[_HALF]:
+            changed, caught, given = True, caught + (nearest == 0), np.uint64(nearest * lanes)
+            for lane in range(lanes):
+                from_one = credit[given + np.uint64(lane)]
+                state[_EARNED + lane] += 1.0 if state[_HALF + lane] >= second else from_one
+            for lane in range(lanes if outranked > nearest else 0):
+                half = state[_HALF + lane]
+                state[_ZONES_HIT + lane] += (nearest <= half) & (half < outranked)
+        if changed and (row == last or ranked.flagged[row + 1] != ranked.flagged[row]):
+            _add_point(ranked, row, caught, lanes, state)
+            changed = False
+    return caught
+
+
+@kernel
+def _add_point(ranked: _Ranked, row: int, caught: int, lanes: int, state: Out[Floats]) -> None:
+    """Extend each lane's curves to a row's threshold. They were level up to the one before."""
+    flagged, flagged_before = float(ranked.flagged[row]), float(ranked.flagged_before[row])
+    per_flagged = 1 / flagged
+    for lane in range(lanes):
+        earned, last_tpr = state[_EARNED + lane], state[_TPR + lane]
+        level_until = (flagged_before - state[_TRUE + lane]) * state[_PER_NEGATIVE + lane]
+        true, due = caught + earned, ranked.positives + earned / 2
+        per_negative = 1 / (ranked.row_count - due)
+        tpr = min(true, due) * state[_ZONES_HIT + lane] / (due * state[_ZONES + lane])
+        fpr = (flagged - true) * per_negative
+        level = (level_until - state[_FPR + lane]) * last_tpr
+        state[_ROC + lane] += level + (fpr - level_until) * (last_tpr + tpr) / 2
+        state[_PR + lane] += (tpr - last_tpr) * (1 - (flagged - true) * per_flagged)
+        state[_TRUE + lane], state[_PER_NEGATIVE + lane] = true, per_negative
+        state[_FPR + lane], state[_TPR + lane] = fpr, tpr
