@@ -1,13 +1,14 @@
 """From the arguments of a metric of events to checked rows, which keep a missing score's place."""
 
-import datetime
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastroc._algorithms.checked import Column, Groups, find_missing
 from fastroc._algorithms.events.reaches import Ruler
-from fastroc._algorithms.events.timeline import Timeline
+from fastroc._algorithms.events.scan import Scan, scan_log
+from fastroc._algorithms.events.timeline import OutOfOrderError, Timeline
 from fastroc._algorithms.rows import Rows
 from fastroc._arguments import whole_number
 from fastroc._errors import InputError
@@ -18,7 +19,7 @@ from fastroc._inputs.contents import Contents
 from fastroc._inputs.groups import read_groups
 from fastroc._inputs.labels import read_labels
 from fastroc._inputs.scores import read_scores
-from fastroc._inputs.times import Clock, read_clock, unpack_times
+from fastroc._inputs.times import DURATIONS, measured, ticks_of, unpack_times
 from fastroc._types import Array, Direction
 
 
@@ -27,23 +28,36 @@ class Log(NamedTuple):
 
     rows: Rows
     scored: Array | None
-    """Which rows have a score, unless all do. The scores of the others mean nothing."""
+    """Which rows have a score, unless all do. The others are given the most lenient one."""
     series: Groups | None
     time: Column | None
 
-    def clock(self, block: Any, tolerance: Any) -> Clock:
-        """Check the two lengths, which count rows if there are no times, and order the rows."""
-        if self.time is not None:
-            return read_clock(self.time, self.series, block, tolerance)
-        if any(
-            isinstance(each, datetime.timedelta | np.timedelta64) for each in (block, tolerance)
-        ):
+    def scan(self, block: Any, tolerance: Any) -> tuple[Timeline, Scan]:
+        """Check the two lengths, which count rows if there are no times, and read the log."""
+        if self.time is None:
+            timeline, ruler = (
+                Timeline.by_rows(self.rows.size, self.series),
+                self._in_rows(block, tolerance),
+            )
+            return timeline, scan_log(self.rows, self.scored, timeline, ruler)
+        time, ticks = self.time, ticks_of(self.time.values)
+
+        def along(timeline: Timeline) -> tuple[Timeline, Scan]:
+            timeline, ruler = measured(timeline, time, block, tolerance)
+            return timeline, scan_log(self.rows, self.scored, timeline, ruler)
+
+        # Most logs are in order, and the pass that reads them finds that out at little cost.
+        with contextlib.suppress(OutOfOrderError):
+            return along(Timeline.in_order(ticks, self.series))
+        return along(Timeline.sorted(ticks, self.series))
+
+    def _in_rows(self, block: Any, tolerance: Any) -> Ruler:
+        if isinstance(block, DURATIONS) or isinstance(tolerance, DURATIONS):
             raise InputError("A duration needs timestamps. Pass them as time=, or count in rows.")
-        ruler = Ruler(
+        return Ruler(
             min(whole_number("block", block, least=1), self.rows.size + 1),
             min(whole_number("tolerance", tolerance, least=0), self.rows.size),
         )
-        return Clock(None, Timeline.by_rows(self.rows.size, self.series), ruler)
 
 
 def read_log(
@@ -58,10 +72,18 @@ def read_log(
     if nan_policy == "omit":
         values, missing, categories = unpack("y_score", arguments["y_score"])
         if (missing := find_missing(values, missing)) is not None:
-            values = np.where(missing, values.dtype.type(0), values).view(values.dtype)
+            values = values.copy()
+            values[missing] = _most_lenient(values.dtype, direction) if categories is None else 0
         arguments["y_score"] = Contents(values, None, categories)
     columns = dict(zip(arguments, read_columns(nan_policy, **arguments), strict=True))
     truth, series = columns["y_true"], columns.get("series")
     rows = Rows(read_labels(truth, pos_label), read_scores(columns["y_score"], direction))
     scored = None if missing is None else ~(missing if truth.kept is None else missing[truth.kept])
     return Log(rows, scored, series and read_groups(series), columns.get("time"))
+
+
+def _most_lenient(dtype: np.dtype[Any], direction: Direction) -> Any:
+    least, greatest = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return greatest if direction == "lower" else least

@@ -3,11 +3,11 @@
 import datetime
 import math
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastroc._algorithms.checked import OMIT_ADVICE, Column, Groups, missing_error, plain
+from fastroc._algorithms.checked import OMIT_ADVICE, Column, missing_error, plain
 from fastroc._algorithms.events.reaches import Ruler
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._algorithms.gathering import look_up
@@ -23,7 +23,7 @@ _SECONDS = {"W": 7 * _DAY, "D": _DAY, "h": 3600, "m": 60, "s": 1} | {
     unit: Fraction(1, 1000**power) for power, unit in enumerate(["ms", "us", "ns"], 1)
 }
 """The length of each of NumPy's units that has a fixed one, and in which a day fits 64 bits."""
-_DURATIONS = datetime.timedelta, np.timedelta64
+DURATIONS = datetime.timedelta, np.timedelta64
 _NOT_A_TIME = _SIGN_BIT = np.int64(-(2**63))
 _LONGEST = 2**63 - 2
 """Kernels subtract any two integer times, and add one."""
@@ -31,25 +31,17 @@ _LONGEST_AS_FLOATS = 2**48
 """Up to here, the slack that floats are given is far less than the step between integers."""
 
 
-class Clock(NamedTuple):
-    """A log's times as the caller gave them, and as the algorithms take them."""
-
-    times: Array | None
-    timeline: Timeline
-    ruler: Ruler
-    days: Fraction | None = None
-    """How long all series last together, if the times are timestamps."""
-
-
 def unpack_times(data: Any, nan_policy: str) -> Contents:
     """Return numbers, datetime64 or timedelta64. Zoned times become their instants in UTC."""
     data = _without_zone(data)
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "mM":
-        times = Contents(data)  # Left to `read_clock`, NaT is found without a pass of its own.
+        times = Contents(data)  # Left to `measured`, NaT is found without a pass of its own.
     else:
         times = unpack("time", data)
     if times.categories is not None:
         times = Contents(look_up(_as_timestamps(times.categories), times.values), times.missing)
+    if times.values.dtype.kind == "M" and np.datetime_data(times.values.dtype)[0] in ("Y", "M"):
+        times = times._replace(values=times.values.astype("M8[D]"))
     return times.lacking(~np.isfinite(times.values)) if nan_policy == "omit" else times
 
 
@@ -68,7 +60,7 @@ def _without_zone(data: Any) -> Any:
 
 
 def _as_timestamps(items: Array) -> Array:
-    if all(isinstance(item, _DURATIONS) for item in items) and len(items):
+    if all(isinstance(item, DURATIONS) for item in items) and len(items):
         return np.array([_as_timedelta64(item) for item in items])
     for item in items:
         if not isinstance(item, datetime.date | np.datetime64):
@@ -92,34 +84,40 @@ def _as_timedelta64(item: Any) -> np.timedelta64:
     return np.timedelta64(item.to_timedelta64() if hasattr(item, "to_timedelta64") else item)
 
 
-def read_clock(column: Column, series: Groups | None, block: Any, tolerance: Any) -> Clock:
-    """Check the times and the two lengths, and put the rows in order."""
-    times = column.values
-    if not len(times) and times.dtype.kind not in "mM" and isinstance(block, _DURATIONS):
-        times = np.empty(0, "M8[us]")
-    if times.dtype.kind == "M" and np.datetime_data(times.dtype)[0] in ("Y", "M"):
-        times = times.astype("M8[D]")
-    tick = _seconds_in("time", times.dtype) if times.dtype.kind in "mM" else None
+def ticks_of(times: Array) -> Array:
+    """Return int64 or float64 with the order and the differences of the times."""
+    if times.dtype.kind == "f":
+        return plain(times, np.float64)
+    if times.dtype.kind in "mM":
+        return plain(times, times.dtype.newbyteorder("=")).view(np.int64)
+    if times.dtype.kind == "u" and times.itemsize == 8:
+        return times.astype(np.int64) ^ _SIGN_BIT
+    return plain(times, np.int64)
+
+
+def measured(
+    timeline: Timeline, time: Column, block: Any, tolerance: Any
+) -> tuple[Timeline, Ruler]:
+    """Check the times and the two lengths, and return them all in one type."""
+    dtype = time.values.dtype
+    tick = _seconds_in("time", dtype) if dtype.kind in "mM" else None
     quiet_block, reach = _in_ticks("block", block, tick), _in_ticks("tolerance", tolerance, tick)
     if not 0 < quiet_block < math.inf:
         raise InputError(f"block must be positive and finite, not {block!r}.")
     if not 0 <= reach < math.inf:
         raise InputError(f"tolerance must be zero or more, and finite, not {tolerance!r}.")
-    # With ticks of a day or more, every gap counts as one day.
-    day = 0 if tick is None else max(math.floor(_DAY / tick), 1)
-    timeline = Timeline.by_time(_ticks_of(times), series, day)
-    days = None if tick is None else Fraction(timeline.duration, day)
-    low, high = _extremes(column, timeline)
-    if times.dtype.kind == "f":
-        largest = max(-low, high)
-        return Clock(times, timeline, _float_ruler(quiet_block, reach, largest, times.dtype))
+    if tick is not None:  # With ticks of a day or more, every gap counts as one day.
+        timeline = timeline._replace(day=max(math.floor(_DAY / tick), 1))
+    low, high = _extremes(time, timeline)
+    if dtype.kind == "f":
+        return timeline, _float_ruler(quiet_block, reach, max(-low, high), dtype)
     quiet_block, reach = min(quiet_block, high - low + 1), math.floor(min(reach, high - low))
     if quiet_block == int(quiet_block):
-        return Clock(times, timeline, Ruler(int(quiet_block), reach), days)
+        return timeline, Ruler(int(quiet_block), reach)
     if high - low > _LONGEST_AS_FLOATS:
         raise InputError(f"These times are too far apart to cut at {block!r}. Pass a whole block.")
     timeline = timeline._replace(ticks=(timeline.ticks - low).astype(np.float64))
-    return Clock(times, timeline, _float_ruler(quiet_block, reach, high - low, np.float64), days)
+    return timeline, _float_ruler(quiet_block, reach, high - low, np.float64)
 
 
 def _seconds_in(name: str, dtype: np.dtype[Any]) -> Fraction:
@@ -131,7 +129,7 @@ def _seconds_in(name: str, dtype: np.dtype[Any]) -> Fraction:
 
 def _in_ticks(name: str, length: Any, tick: Fraction | None) -> Fraction | float:
     """Return a length in ticks, each of which is `tick` seconds if the times are timestamps."""
-    if not isinstance(length, _DURATIONS):
+    if not isinstance(length, DURATIONS):
         if tick is not None and not (isinstance(length, int | float | np.number) and length == 0):
             raise InputError(
                 f"time holds timestamps, so {name} must be a duration, not {length!r}. "
@@ -150,23 +148,16 @@ def _in_ticks(name: str, length: Any, tick: Fraction | None) -> Fraction | float
     return count * _seconds_in(name, exact.dtype) / tick if count > 0 else count
 
 
-def _ticks_of(times: Array) -> Array:
-    if times.dtype.kind == "f":
-        return plain(times, np.float64)
-    if times.dtype.kind in "mM":
-        return plain(times, times.dtype.newbyteorder("=")).view(np.int64)
-    if times.dtype.kind == "u" and times.itemsize == 8:
-        return times.astype(np.int64) ^ _SIGN_BIT  # This keeps their order and their differences.
-    return plain(times, np.int64)
-
-
 def _extremes(column: Column, timeline: Timeline) -> tuple[Any, Any]:
-    """Return the least and the greatest tick. A time that is no time would be one of them."""
+    """Return the least and the greatest tick that starts or ends a series.
+
+    If the rows are in order, those are the extremes of all, and any NaN or NaT is among them.
+    """
     times, ticks = column.values, timeline.ticks
     if ticks is None or not len(ticks):
         return 0, 0
-    low = ticks[np.append(0, timeline.ends[:-1])].min().item()
-    high = ticks[timeline.ends - 1].max().item()
+    outermost = ticks[np.concatenate([[0], timeline.ends[:-1], timeline.ends - 1])]
+    low, high = outermost.min().item(), outermost.max().item()
     if not (math.isfinite(low) and math.isfinite(high)) or low == _NOT_A_TIME:
         if (missing := np.isnan(times)).any():
             raise missing_error(column.name, missing)

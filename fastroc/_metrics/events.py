@@ -1,7 +1,6 @@
 """Incidents caught and false alarms raised, where anomalies are runs of rows."""
 
 import bisect
-import functools
 import math
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.checked import Column
-from fastroc._algorithms.events.chance import Sizes, caught_by_chance
-from fastroc._algorithms.events.scan import Watched, scan_log
+from fastroc._algorithms.events.chance import Noise, count_sizes
+from fastroc._algorithms.events.scan import Watched
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import ScoreType, cast_exactly, score_type
 from fastroc._algorithms.tables.cumulative import tabulate
@@ -22,6 +21,7 @@ from fastroc._decisions.hull import convex_hull
 from fastroc._errors import InputError, undefined
 from fastroc._inputs.logs import read_log
 from fastroc._inputs.scores import read_scores
+from fastroc._inputs.times import DURATIONS
 from fastroc._metrics.alerts import Alerts, EventList
 from fastroc._metrics.key_columns import with_key_parts
 from fastroc._summaries.sweep import Curve, Sweep, _only_one
@@ -66,7 +66,7 @@ class Events(Built):
     """The sweep without the events that have no score, which no threshold catches."""
     _score_dtype: np.dtype[Any]
     _watched: Watched
-    _quiet_sizes: Sizes
+    _noise: Noise
     _days: Fraction | None
 
     def at(
@@ -175,7 +175,7 @@ class Events(Built):
         fpr = rate("fpr", fpr)
         if reason := self._absent_class():
             return undefined("The share caught by chance", reason)
-        return caught_by_chance(self._reach_sizes, self._quiet_sizes, fpr)
+        return self._noise.caught(fpr)
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
         """Return a column for each attribute, ready for any data frame's constructor.
@@ -264,10 +264,6 @@ class Events(Built):
     def _score_type(self) -> ScoreType:
         return score_type(self._score_dtype, self._sweep.direction)
 
-    @functools.cached_property
-    def _reach_sizes(self) -> Sizes:
-        return Sizes.of(self._watched.reaches.sizes())
-
     def __repr__(self) -> str:
         return f"<Events: {len(self.start):,} events and {self._sweep.negatives:,} quiet blocks>"
 
@@ -332,9 +328,10 @@ def events(
     >>> alerts.caught, alerts.false_alarms, alerts.median_delay
     (1, 0, -1.0)
     """
+    if isinstance(time, list) and not time and isinstance(block, DURATIONS):
+        time = np.empty(0, "M8[us]")  # An empty list has no type of its own.
     log = read_log(y_true, y_score, pos_label, direction, nan_policy, series=series, time=time)
-    times, timeline, ruler, days = log.clock(block, tolerance)
-    found, watched, peaks, quiet, quiet_sizes = scan_log(log.rows, log.scored, timeline, ruler)
+    timeline, (found, watched, peaks, quiet, quiet_sizes, duration) = log.scan(block, tolerance)
     first, last = timeline.rows_at(found.start), timeline.rows_at(found.stop - 1)
     if log.series is None:
         keys = np.zeros(len(first), np.int64)
@@ -342,21 +339,25 @@ def events(
         listed = np.argsort(log.series.codes[first], kind="stable")
         first, last, peaks = first[listed], last[listed], peaks[listed]
         watched, keys = watched.of_events(listed), log.series.keys[log.series.codes[first]]
-    if times is not None:
-        start, stop = times[first], times[last]
+    if log.time is not None:
+        start, stop = log.time.values[first], log.time.values[last]
     elif (kept := log.rows.scores.column.kept) is not None:
         start, stop = np.flatnonzero(kept)[[first, last]] + [[0], [1]]
     else:
         start, stop = first, last + 1
-    scores, has_score = log.rows.scores.type, watched.reaches.sizes() > 0
-    table = scored_table = _sweep_of(peaks[has_score], quiet, scores)
-    peak = scores.to_scores(peaks)
-    if not has_score.all():
-        table = _with_silent_events(table, int(np.count_nonzero(~has_score)))
-        peak = np.where(has_score, peak, np.nan).astype(table.thresholds.dtype)
-    sizes = Sizes.of(quiet_sizes)
+    scores, reach_sizes = log.rows.scores.type, watched.reaches.sizes()
+    noise, days = Noise.of(count_sizes(reach_sizes), quiet_sizes), None
+    if timeline.day:
+        days = Fraction(duration, timeline.day)
+    if silent := int(np.count_nonzero(reach_sizes == 0)):
+        scored_table = _sweep_of(peaks[reach_sizes > 0], quiet, scores)
+        table = _with_silent_events(scored_table, silent)
+        peak = np.where(reach_sizes, scores.to_scores(peaks), np.nan).astype(table.thresholds.dtype)
+    else:
+        table = scored_table = _sweep_of(peaks, quiet, scores)
+        peak = scores.to_scores(peaks)
     return Events._of(
-        start, stop, keys, peak, table, scored_table, scores.dtype, watched, sizes, days
+        start, stop, keys, peak, table, scored_table, scores.dtype, watched, noise, days
     )
 
 

@@ -6,58 +6,67 @@ fixes ``q``. The share of events caught is then its mean over the reaches.
 """
 
 import math
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from fastroc._types import Floats, Indices
 
+_Sizes: TypeAlias = tuple[tuple[int, int], ...]
 _MOST_STEPS = 100
 """Newton's method takes one step if all quiet blocks are alike, and seldom over ten."""
 
 
-@dataclass(frozen=True)
-class Sizes:
-    """The distinct numbers of rows in some ranges, and the share of ranges that have each."""
+def count_sizes(sizes: Indices) -> Counter[int]:
+    """Return how many ranges have each number of rows."""
+    counts = np.bincount(sizes)
+    rows = np.flatnonzero(counts)
+    return Counter(dict(zip(rows.tolist(), counts[rows].tolist(), strict=True)))
 
-    rows: Indices = field(hash=False)
-    share: Floats = field(hash=False)
+
+@dataclass(frozen=True)
+class Noise:
+    """All that chance depends on: pairs of a number of rows and how many ranges have so many."""
+
+    reaches: _Sizes
+    quiet_blocks: _Sizes
 
     @classmethod
-    def of(cls, sizes: Indices) -> "Sizes":
-        """Count the sizes."""
-        rows, counts = np.unique(sizes, return_counts=True)
-        return cls(rows, counts / len(sizes))
+    def of(cls, reaches: Counter[int], quiet_blocks: Counter[int]) -> "Noise":
+        """Return the noise of ranges that `count_sizes` has counted."""
+        return cls(tuple(sorted(reaches.items())), tuple(sorted(quiet_blocks.items())))
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Sizes):
-            return NotImplemented
-        return np.array_equal(self.rows, other.rows) and np.array_equal(self.share, other.share)
-
-    def flagged(self, hazard: float) -> float:
-        """Return the share of ranges with a flag, where ``hazard`` is ``-log(1 - q)``."""
-        return min(float((self.share * -np.expm1(-hazard * self.rows)).sum()), 1.0)
+    def caught(self, fpr: float) -> float:
+        """Return the share of events that it catches with alarms in `fpr` of the quiet blocks."""
+        rows, shares = _rows_and_shares(self.reaches)
+        if fpr == 1:
+            return 1 - float(shares[rows == 0].sum())
+        return _flagged(rows, shares, _hazard_at(*_rows_and_shares(self.quiet_blocks), fpr))
 
 
-def caught_by_chance(reaches: Sizes, quiet_blocks: Sizes, fpr: float) -> float:
-    """Return the share of events that noise catches when it alarms in `fpr` of the quiet blocks."""
-    if fpr == 1:
-        return 1 - float(reaches.share[reaches.rows == 0].sum())
-    return reaches.flagged(_hazard_at(quiet_blocks, fpr))
+def _rows_and_shares(sizes: _Sizes) -> tuple[Floats, Floats]:
+    rows, counts = np.array(sizes, np.float64).T
+    return rows, counts / counts.sum()
 
 
-def _hazard_at(sizes: Sizes, fpr: float) -> float:
+def _flagged(rows: Floats, shares: Floats, hazard: float) -> float:
+    """Return the share of ranges with a flag, where `hazard` is ``-log(1 - q)``."""
+    return min(float((shares * -np.expm1(-hazard * rows)).sum()), 1.0)
+
+
+def _hazard_at(rows: Floats, shares: Floats, fpr: float) -> float:
     """Solve by Newton's method, on minus the logarithm of the share of ranges without a flag.
 
     That is concave in the hazard and nearly straight, so the steps rise to the root from 0.
     """
     hazard, wanted = 0.0, -math.log1p(-fpr)
     for _ in range(_MOST_STEPS):
-        flagged, unflagged = sizes.flagged(hazard), sizes.share * np.exp(-hazard * sizes.rows)
+        flagged, unflagged = _flagged(rows, shares, hazard), shares * np.exp(-hazard * rows)
         # The smaller of the two shares is the one that has kept its digits.
         reached = -math.log1p(-flagged) if flagged < 0.5 else -math.log(unflagged.sum())
-        slope = float((unflagged * sizes.rows).sum() / unflagged.sum())
-        following = hazard + (wanted - reached) / slope
+        following = hazard + (wanted - reached) / float(np.average(rows, weights=unflagged))
         if following <= hazard:
             break
         hazard = following

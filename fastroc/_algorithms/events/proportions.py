@@ -1,16 +1,18 @@
 """The uncertainty of counts of events: an interval for one share, and a test of two."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
+
+_NORMAL_QUANTILE = 1.959963984540054
+"""The standard normal distribution has 95% of its mass within this distance of 0."""
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """Return Wilson's (1927) 95% interval of a share, or NaN without trials."""
     if not trials:
         return math.nan, math.nan
-    z = NormalDist().inv_cdf(0.975)
+    z = _NORMAL_QUANTILE
     centre = successes + z * z / 2
     margin = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
     low, high = ((centre + sign * margin) / (trials + z * z) for sign in (-1, 1))

@@ -2,8 +2,7 @@
 
 The labels are read 64 at a time, and their changes give the runs of positive rows. Each run is
 widened to whole moments, and then by the tolerance. What lies between the reaches is cut into
-quiet blocks. Every bound is found by a search that starts where even spacing would put it, so few
-times are read. The definitions are fastroc's own, and are in docs/events.md.
+quiet blocks. The definitions are fastroc's own, and are in docs/events.md.
 """
 
 from typing import NamedTuple
@@ -14,8 +13,11 @@ from fastroc._algorithms.events.timeline import Timeline
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, pack_mask, prefetch
-from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._runtime.threads import SCAN_ROWS, blocks_of
 from fastroc._types import Array, Indices, Mask, Number, Out
+
+_STRIDE = 16
+"""The times in two cache lines."""
 
 
 class Ruler(NamedTuple):
@@ -58,24 +60,23 @@ def find_events(positive: Mask, timeline: Timeline, ruler: Ruler) -> tuple[Range
     return events.at(found), reaches.at(found)
 
 
-def find_quiet_blocks(reaches: Ranges, timeline: Timeline, ruler: Ruler) -> Ranges:
-    """Return the quiet blocks, in the order of the timeline."""
-    ends, size = timeline.ends, int(timeline.ends[-1])
+def quiet_stretches(reaches: Ranges, ends: Indices) -> Ranges:
+    """Return what lies before each reach, and before each end of a series. Some hold nothing."""
     reaches_before = reaches.start.searchsorted(ends)
-    stretches = Ranges(
+    return Ranges(
         np.insert(reaches.stop, np.append(0, reaches_before[:-1]), np.append(0, ends[:-1])),
         np.insert(reaches.start, reaches_before, ends),
     )
 
-    def cut(block: slice, buffers: Buffers) -> Array:
-        room = buffers.take("ranges", 2 * (block.stop - block.start), np.int64).reshape(2, -1)
-        nearby = stretches.at(stretches.meeting(block))
-        count = cut_stretches(timeline.ticks, nearby, ruler, block.start, block.stop, Ranges(*room))
-        return room[:, :count].copy()
 
-    team = Team(0 if timeline.ticks is None else size, Pace.CHECKING_ROWS)
-    found = team.map(cut, blocks_of(size, SCAN_ROWS))
-    return Ranges(*np.concatenate([np.empty((2, 0), np.int64), *found], axis=1))
+def quiet_blocks(
+    stretches: Ranges, ticks: Array | None, ruler: Ruler, block: slice, buffers: Buffers
+) -> Ranges:
+    """Return the quiet blocks that start within a block of positions, in the buffers."""
+    rows = block.stop - block.start
+    room = Ranges(buffers.take("start", rows, np.int64), buffers.take("stop", rows, np.int64))
+    nearby = stretches.at(stretches.meeting(block))
+    return room.at(slice(cut_stretches(ticks, nearby, ruler, block.start, block.stop, room)))
 
 
 def _find_runs(positive: Mask, timeline: Timeline) -> Ranges:
@@ -157,22 +158,46 @@ def cut_stretches(
     ticks: Array | None, stretches: Ranges, ruler: Ruler, first: int, stop: int, quiet: Out[Ranges]
 ) -> int:
     """Write the quiet blocks that start from position `first` up to `stop`, and count them."""
-    count = usual_rows = 0
+    count = 0
     for stretch in range(len(stretches.start)):
         origin, end = stretches.start[stretch], stretches.stop[stretch]
         # If the stretch began earlier, the row before `first` tells where its quiet block stops.
         start = max(origin, first - 1)
         while start < min(end, stop):
-            passed = start - origin if ticks is None else ticks[start] - ticks[origin]
-            left = ruler.quiet_block - (passed + ruler.slack) % ruler.quiet_block - ruler.least_step
-            following = _first_past(ticks, start, max(left, 0), start + 1, end, start + usual_rows)
-            if start >= first:
+            left = ruler.quiet_block - ruler.least_step
+            if ticks is not None:
+                left -= (ticks[start] - ticks[origin] + ruler.slack) % ruler.quiet_block
+            elif start < first:
+                left -= (start - origin) % ruler.quiet_block
+            if start < first:
+                following = _walk_past(ticks, start, max(left, 0), min(end, stop))
+            else:
+                following = _walk_past(ticks, start, max(left, 0), end)
                 quiet.start[count], quiet.stop[count] = start, following
                 count += 1
-            if following < end:
-                usual_rows = following - start
             start = following
     return count
+
+
+@kernel
+def _walk_past(ticks: Array | None, anchor: int, length: Number, high: int) -> int:
+    """Return the first position, up to `high`, that is over `length` ticks after `anchor`.
+
+    Even strides let the processor fetch ahead, which it cannot do for a search.
+    """
+    if ticks is None:
+        return min(anchor + int(length) + 1, high)
+    time, within = ticks[anchor], anchor
+    while within + _STRIDE < high and ticks[np.uint64(within + _STRIDE)] - time <= length:
+        within += _STRIDE
+    past = within + 1
+    if within + _STRIDE < high:  # A loop of a fixed length becomes a few vector compares.
+        for i in range(_STRIDE):
+            past += ticks[np.uint64(within + 1 + i)] - time <= length
+        return past
+    while past < high and ticks[np.uint64(past)] - time <= length:
+        past += 1
+    return past
 
 
 @kernel

@@ -1,27 +1,33 @@
-"""The one pass over a log's scores. It keeps the watched rows, and the least key of each block.
+"""The one pass over a log. It keeps the watched rows, and the least key of each quiet block.
 
-A watched row is one in some event's reach. Where every result belongs is known before a score is
-read, so threads can take any rows. Rows without a score are first taken out of every range.
+A watched row is one in some event's reach. The reaches are found first, so threads can then take
+any rows. A task checks the order of its times, and cuts its quiet blocks while those are in cache.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.events.chance import count_sizes
 from fastroc._algorithms.events.peaks import least_in_reach
-from fastroc._algorithms.events.reaches import Ranges, Ruler, find_events, find_quiet_blocks
+from fastroc._algorithms.events.reaches import (
+    Ranges,
+    Ruler,
+    find_events,
+    quiet_blocks,
+    quiet_stretches,
+)
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.score_types import Scores
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Bits, Indices, Keys, Out
 
 _UNCHANGED = Coding(0, 0, 0)
-_NO_RANGES = Ranges(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,60 +81,81 @@ class Scan(NamedTuple):
     """The least key in each reach. It means nothing if the reach has no score."""
     quiet: Keys
     """The least key of each quiet block that has a score."""
-    quiet_sizes: Indices
+    quiet_sizes: Counter[int]
+    duration: int
+    """The ticks that all series last together."""
 
 
 def scan_log(rows: Rows, scored: Array | None, timeline: Timeline, ruler: Ruler) -> Scan:
-    """Find the events and quiet blocks, and read the scores of the rows that `scored` marks."""
+    """Read a log, in which the rows that `scored` leaves out have the most lenient score."""
     events, reaches = find_events(rows.positive, timeline, ruler)
-    quiet, ticks = find_quiet_blocks(reaches, timeline, ruler), timeline.ticks
-    onsets = events.start if ticks is None else ticks[events.start]
-    if scored is not None:
-        positions = np.flatnonzero(timeline.arranged(scored))
-        reaches, quiet = (Ranges(*map(positions.searchsorted, each)) for each in (reaches, quiet))
-        quiet = quiet.at(quiet.sizes() > 0)
-        ticks = positions if ticks is None else ticks[positions]
-        timeline = Timeline(timeline.rows_at(positions), np.array([len(positions)]), ticks)
-    watched, quiet_keys = read_scores_in(reaches, quiet, onsets, rows.scores, timeline)
+    stretches, watcher = quiet_stretches(reaches, timeline.ends), Watcher(reaches, timeline.ticks)
+    scored = None if scored is None else timeline.arranged(scored)
+    coding = rows.scores.type.coding
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Counter[int], int]:
+        duration = timeline.duration_of(block)
+        quiet = quiet_blocks(stretches, timeline.ticks, ruler, block, buffers)
+        # The task in which a quiet block starts reads all of it.
+        needed = slice(block.start, int(quiet.stop[-1:].max(initial=block.stop)))
+        bits = rows.scores.bits(timeline.rows_in(needed))
+        least = np.empty(len(quiet.start), np.int64)
+        all_numbers = least_in_ranges(bits, coding, block.start, quiet, least)
+        if not (all_numbers and watcher.copy(bits, coding, block)):
+            rows.scores.column.refuse_nan()
+        if scored is None:
+            return least, count_sizes(quiet.sizes()), duration
+        sizes = _among(np.flatnonzero(scored[needed]) + block.start, quiet).sizes()
+        return least[sizes > 0], count_sizes(sizes[sizes > 0]), duration
+
+    blocks = blocks_of(rows.size, SCAN_ROWS) or [slice(0, 0)]
+    least, sizes, durations = zip(
+        *Team(rows.size, Pace.CHECKING_ROWS).map(read, blocks), strict=True
+    )
+    watched = watcher.finish(events.start, scored)
+    peaks = least_in_reach(watched.keys, watched.reaches)
     return Scan(
-        events, watched, least_in_reach(watched.keys, watched.reaches), quiet_keys, quiet.sizes()
+        events, watched, peaks, np.concatenate(least), sum(sizes, Counter()), sum(durations)
     )
 
 
-def read_scores_in(
-    reaches: Ranges, quiet: Ranges | None, onsets: Array, scores: Scores, timeline: Timeline
-) -> tuple[Watched, Keys]:
-    """Return the rows of the reaches, and the least key of each quiet block. Refuse NaN there."""
-    quiet, ticks, size = quiet or _NO_RANGES, timeline.ticks, int(timeline.ends[-1])
-    # Reaches may overlap, so each is copied only from where the last one stopped.
-    fresh = Ranges(np.maximum(reaches.start, np.append(0, reaches.stop[:-1])), reaches.stop)
-    watched_stop = fresh.sizes().cumsum()
-    shifts = watched_stop - reaches.stop
-    keys = np.empty(watched_stop[-1] if len(watched_stop) else 0, np.int64)
-    watched_ticks = None if ticks is None else np.empty(len(keys), ticks.dtype)
+class Watcher:
+    """Collects the watched rows, from blocks that may come in any order and on any thread."""
 
-    def read(block: slice, _: Buffers) -> tuple[slice, Keys]:
-        bits, coding = scores.bits(timeline.rows_in(block)), scores.type.coding
-        in_reach, in_quiet = fresh.meeting(block), quiet.meeting(block)
-        least = np.empty(in_quiet.stop - in_quiet.start, np.int64)
-        copied = block.start, fresh.at(in_reach), shifts[in_reach]
-        if not (
-            least_in_ranges(bits, coding, block.start, quiet.at(in_quiet), least)
-            and copy_ranges(bits, coding, *copied, keys)
-        ):
-            scores.column.refuse_nan()
-        if ticks is not None and watched_ticks is not None:
-            copy_ranges(
-                ticks[block].view(np.int64), _UNCHANGED, *copied, watched_ticks.view(np.int64)
-            )
-        return in_quiet, least
+    def __init__(self, reaches: Ranges, ticks: Array | None) -> None:
+        # Reaches may overlap, so each is copied only from where the last one stopped.
+        self._fresh = Ranges(reaches.start.copy(), reaches.stop)
+        np.maximum(reaches.start[1:], reaches.stop[:-1], out=self._fresh.start[1:])
+        stop = self._fresh.sizes().cumsum()
+        self._shifts = stop - reaches.stop
+        self._reaches, self._all_ticks = Ranges(reaches.start + self._shifts, stop), ticks
+        self._keys = np.empty(stop[-1] if len(stop) else 0, np.int64)
+        self._ticks = None if ticks is None else np.empty(len(self._keys), ticks.dtype)
 
-    quiet_keys = np.full(len(quiet.start), LAST_KEY)
-    for in_quiet, least in Team(size, Pace.CHECKING_ROWS).map(read, blocks_of(size, SCAN_ROWS)):
-        np.minimum(quiet_keys[in_quiet], least, out=quiet_keys[in_quiet])
-    among_watched = Ranges(reaches.start + shifts, watched_stop)
-    onsets = onsets + shifts if ticks is None else onsets
-    return Watched(keys, watched_ticks, among_watched, onsets), quiet_keys
+    def copy(self, bits: Bits, coding: Coding, block: slice) -> bool:
+        """Copy a block's watched rows from `bits`, which start with it. Tell if none was NaN."""
+        nearby = self._fresh.meeting(block)
+        where = block.start, self._fresh.at(nearby), self._shifts[nearby]
+        if self._all_ticks is not None and self._ticks is not None:
+            ticks = self._all_ticks[block].view(np.int64)
+            copy_ranges(ticks, _UNCHANGED, *where, self._ticks.view(np.int64))
+        return copy_ranges(bits[: block.stop - block.start], coding, *where, self._keys)
+
+    def finish(self, starts: Indices, scored: Array | None) -> Watched:
+        """Return the rows, given where each event starts and which positions have a score."""
+        onsets = starts + self._shifts
+        onsets = onsets if self._ticks is None else self._ticks[onsets]
+        if scored is None:
+            return Watched(self._keys, self._ticks, self._reaches, onsets)
+        positions = np.arange(len(self._keys)) - self._shifts.repeat(self._fresh.sizes())
+        kept = np.flatnonzero(scored[positions])
+        ticks = kept if self._ticks is None else self._ticks[kept]
+        return Watched(self._keys[kept], ticks, _among(kept, self._reaches), onsets)
+
+
+def _among(kept: Indices, ranges: Ranges) -> Ranges:
+    """Return ranges as indices among the positions that are kept."""
+    return Ranges(kept.searchsorted(ranges.start), kept.searchsorted(ranges.stop))
 
 
 @kernel
@@ -141,9 +168,10 @@ def least_in_ranges(
     """
     greatest = 0
     for each in range(len(least)):
-        start, stop = max(ranges.start[each] - origin, 0), ranges.stop[each] - origin
         key = LAST_KEY
-        for i in range(np.uint64(start), np.uint64(min(stop, len(bits)))):
+        for i in range(
+            np.uint64(ranges.start[each] - origin), np.uint64(ranges.stop[each] - origin)
+        ):
             greatest = max(greatest, bits[i] & coding.magnitude)
             key = min(key, key_of(bits[i], coding))
         least[each] = key

@@ -11,10 +11,12 @@ from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.gathering import look_up
 from fastroc._algorithms.score_types import score_type
 from fastroc._algorithms.sorting.partition import sort_all
-from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Indices
+
+
+class OutOfOrderError(Exception):
+    """Time falls within a series of a timeline that took its rows to be in order."""
 
 
 class Timeline(NamedTuple):
@@ -26,8 +28,8 @@ class Timeline(NamedTuple):
     """The position at which each series ends."""
     ticks: Array | None = None
     """The time at each position, or None if each row lasts one tick."""
-    duration: int = 0
-    """The ticks that all series last together, where `by_time` was told what a day is."""
+    day: int = 0
+    """The ticks in a day, if they are timestamps."""
 
     @classmethod
     def by_rows(cls, size: int, series: Groups | None) -> "Timeline":
@@ -42,40 +44,33 @@ class Timeline(NamedTuple):
         return cls(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
 
     @classmethod
-    def by_time(cls, ticks: Array, series: Groups | None, day: int) -> "Timeline":
-        """Return the timeline of rows in any order. A NaN goes to an end of its series.
-
-        A gap between two times adds at most `day` ticks to the duration.
-        """
+    def in_order(cls, ticks: Array, series: Groups | None) -> "Timeline":
+        """Return the timeline of rows that are taken to be in order of time within each series."""
         timeline = cls.by_rows(len(ticks), series)
-        timeline = timeline._replace(ticks=timeline.arranged(ticks))
-        in_order, duration = timeline._survey(day)
-        if not in_order:
-            timeline = cls._sorted(ticks, series)
-            _, duration = timeline._survey(day)
-        return timeline._replace(duration=duration)
+        return timeline._replace(ticks=timeline.arranged(ticks))
 
     @classmethod
-    def _sorted(cls, ticks: Array, series: Groups | None) -> "Timeline":
+    def sorted(cls, ticks: Array, series: Groups | None) -> "Timeline":
+        """Return the timeline of rows in any order. A NaN goes to an end of its series."""
         rising = score_type(ticks.dtype, "lower")
         keys, order = rising.to_keys(ticks), np.arange(len(ticks))
         sort_all(keys, order)
         series = series and series._replace(codes=look_up(series.codes, order))
-        grouped = cls.by_rows(len(ticks), series)
-        return cls(grouped.arranged(order), grouped.ends, grouped.arranged(rising.to_scores(keys)))
+        grouped = cls.in_order(rising.to_scores(keys), series)
+        return grouped._replace(order=grouped.arranged(order))
 
-    def _survey(self, day: int) -> tuple[bool, int]:
-        """Tell whether time never falls within a series, and return the sum of the gaps."""
-        ticks, ends = self.ticks, self.ends
-        assert ticks is not None
+    def duration_of(self, block: slice) -> int:
+        """Return the sum of the gaps after a block's rows, each counted up to a day.
 
-        def survey(block: slice, _: Buffers) -> tuple[int, int, int]:
-            later_ends = ends[ends.searchsorted(block.start, "right") :]
-            return sum_gaps(ticks, later_ends, block.start, block.stop, day)
-
-        sums = Team(len(ticks), Pace.CHECKING_ROWS).map(survey, blocks_of(len(ticks), SCAN_ROWS))
-        duration = sum((upper << 32) + lower for _, upper, lower in sums)
-        return not any(falls for falls, _, _ in sums), duration
+        Raise `OutOfOrderError` if one is negative or NaN.
+        """
+        if self.ticks is None:
+            return 0
+        ends = self.ends[self.ends.searchsorted(block.start, "right") :]
+        falls, upper, lower = sum_gaps(self.ticks, ends, block.start, block.stop, self.day)
+        if falls:
+            raise OutOfOrderError
+        return (upper << 32) + lower
 
     def arranged(self, values: Array) -> Array:
         """Return a column's value at each position."""
@@ -103,9 +98,9 @@ def sum_gaps(ticks: Array, ends: Indices, first: int, stop: int, day: int) -> tu
         later = times[1:]
         for i in range(len(later)):
             falls += not later[i] >= times[i]
-        for i in range(len(later) if day else 0):
-            gap = min(np.int64(later[i] - times[i]), day)
-            upper, lower = upper + (gap >> 32), lower + (gap & 0xFFFFFFFF)
+        for i in range(len(later) if day and not falls else 0):
+            gap = np.uint64(min(np.int64(later[i] - times[i]), day))
+            upper, lower = upper + np.int64(gap >> np.uint64(32)), lower + np.uint32(gap)
         if end >= stop:
             break
         first = end

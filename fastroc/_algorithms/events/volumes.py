@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.events.reaches import Ranges, Ruler, find_events
-from fastroc._algorithms.events.scan import read_scores_in
+from fastroc._algorithms.events.scan import Watcher
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
@@ -58,7 +58,12 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
     timeline = Timeline.by_rows(rows.size, None)
     tolerance = max(window // 2, 1)  # With none, two events would touch among the watched rows.
     events, reaches = find_events(rows.positive, timeline, Ruler(1, tolerance))
-    watched, _ = read_scores_in(reaches, None, events.start, rows.scores, timeline)
+    watcher = Watcher(reaches, None)
+    Team(rows.size, Pace.CHECKING_ROWS).map(  # A NaN is left for `tabulate` to refuse.
+        lambda block, _: watcher.copy(rows.scores.bits(block), rows.scores.type.coding, block),
+        blocks_of(rows.size, SCAN_ROWS),
+    )
+    watched = watcher.finish(events.start, None)
     events = Ranges(watched.onsets, watched.onsets + events.sizes())
     distances = np.empty(len(watched.keys), np.int64)
     measure_distances(events, distances)
@@ -82,7 +87,7 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
 def unscored_last(rows: Rows, scored: Array) -> Rows:
     """Return the rows with scores in the same order, and a last one for those that had none."""
     keys = rows.scores.type.to_keys(rows.scores.column.values)
-    if (keys == LAST_KEY).any():
+    if (keys[scored] == LAST_KEY).any():
         keys = np.unique(keys, return_inverse=True)[1]
     keys[~scored] = LAST_KEY
     column = rows.scores.column._replace(values=keys)
