@@ -15,25 +15,34 @@ from fastroc._summaries.sweep import Sweep
 Model: TypeAlias = Sweep | Points | Confusion
 
 
-def named_models(models: Any) -> Iterator[tuple[Any, Model]]:
-    """Yield each checked model with its name, which is None for a single model."""
-    if isinstance(models, Mapping) and not models:
-        raise InputError("There are no models. Pass at least one, as {name: model}.")
-    for name, model in models.items() if isinstance(models, Mapping) else [(None, models)]:
-        yield name, checked(model, "The model" if name is None else f"Model {name!r}")
+def by_name(given: Any, kind: str) -> list[tuple[Any, Any]]:
+    """Return the names and values of a mapping, or a single value with the name None."""
+    if isinstance(given, Mapping) and not given:
+        raise InputError(f"There are no models. Pass at least one, as {{name: {kind}}}.")
+    return list(given.items()) if isinstance(given, Mapping) else [(None, given)]
 
 
-def checked(model: Any, owner: str) -> Model:
+def owner(name: Any) -> str:
+    """Return what an error calls a model."""
+    return "The model" if name is None else f"Model {name!r}"
+
+
+def named_models(models: Any) -> list[tuple[Any, Model]]:
+    """Return each checked model with its name."""
+    return [(name, checked(model, owner(name))) for name, model in by_name(models, "model")]
+
+
+def checked(model: Any, called: str) -> Model:
     """Refuse what is no model, or a model of one class."""
     if not isinstance(model, Model):
         raise InputError(
-            f"{owner} is a {type(model).__name__}. Pass a Sweep, Points or a Confusion; several "
+            f"{called} is a {type(model).__name__}. Pass a Sweep, Points or a Confusion; several "
             "as {name: model}; and a sketch as its to_sweep()."
         )
     if isinstance(model, Sweep):
-        model._require_both_classes(f"{owner} has no ROC curve")
+        model._require_both_classes(f"{called} has no ROC curve")
     elif isinstance(model, Confusion):
-        position_of(model, owner)
+        position_of(model, called)
     return model
 
 

@@ -124,6 +124,8 @@ class Events(Built):
         >>> found.sweep().at(threshold=3).confusion
         Confusion(tp=2, fp=1, fn=0, tn=1)
         """
+        # For `plot.roc`. It is no field of a Sweep, so it is not compared, added or saved.
+        vars(self._sweep)["_noise"] = self._noise
         return self._sweep
 
     def delays(self, threshold: float) -> NDArray[Any]:
@@ -173,8 +175,8 @@ class Events(Built):
         0.75
         """
         fpr = rate("fpr", fpr)
-        if reason := self._absent_class():
-            return undefined("The share caught by chance", reason)
+        if absent := self._absent_class():
+            return undefined("The share caught by chance", f"there are no {absent}")
         return self._noise.caught(fpr)
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
@@ -251,13 +253,13 @@ class Events(Built):
     def _absent_class(self) -> str | None:
         if not self._sweep._absent_class():
             return None
-        return f"there are no {'quiet rows' if len(self.start) else 'events'}"
+        return "quiet rows" if len(self.start) else "events"
 
     def _require_both_classes(self) -> None:
-        if reason := self._absent_class():
+        if absent := self._absent_class():
             raise InputError(
-                f"A threshold cannot be chosen: {reason}. Use a log that has both events and "
-                "quiet rows, or pass threshold=."
+                f"A threshold cannot be chosen: there are no {absent}. Use a log that has both "
+                "events and quiet rows, or pass threshold=."
             )
 
     @property

@@ -1,4 +1,4 @@
-"""Pictures of curves, events, costs and confusion counts. They need the extra ``plot``."""
+"""Pictures of curves, events, intervals, costs and counts. They need the extra ``plot``."""
 
 import sys as _sys
 
@@ -7,13 +7,14 @@ from fastroc._public import publish as _publish
 try:
     from fastroc.plot._cost import cost
     from fastroc.plot._events import events
+    from fastroc.plot._intervals import intervals
     from fastroc.plot._matrix import confusion
     from fastroc.plot._precision import precision_recall
     from fastroc.plot._roc import roc
 except ModuleNotFoundError as error:
     raise ImportError("fastroc.plot needs matplotlib: pip install matplotlib") from error
 
-__all__ = ["confusion", "cost", "events", "precision_recall", "roc"]
+__all__ = ["confusion", "cost", "events", "intervals", "precision_recall", "roc"]
 
 _publish(__name__, __all__)
 _sys.modules[f"{__name__}._figures"] = _sys.modules[__name__]  # Where old pickles look.

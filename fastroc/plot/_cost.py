@@ -33,7 +33,7 @@ def cost(models: Model | Mapping[Any, Model] | Hull, *, ax: Axes | None = None) 
     >>> fastroc.plot.cost(fastroc.Points([0.1], [0.8])).get_xlabel()
     'Probability cost'
     """
-    named = [] if isinstance(models, Hull) else list(named_models(models))
+    named = [] if isinstance(models, Hull) else named_models(models)
     ax = rate_axes(ax, "Probability cost", "Normalised expected cost")
     entries: Entries = [
         (_draw_cost(ax, convex_hull(model)), described(name)) for name, model in named

@@ -1,20 +1,18 @@
 """The picture of events caught against false alarms."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
+from fastroc._decisions.models import by_name, owner
 from fastroc._errors import InputError
 from fastroc._metrics.events import Events
-from fastroc.plot._frame import Entries, described, owner, rate_axes, with_legend
-from fastroc.plot._guides import draw_baselines
+from fastroc.plot._frame import Entries, described, rate_axes, with_legend
+from fastroc.plot._guides import draw_chance
 from fastroc.plot._lines import draw_line
 from fastroc.plot._thinning import Trace
-
-_CHANCE_RATES = np.union1d(np.geomspace(1e-10, 1, 200), np.linspace(0, 1, 100))
-"""Rates close enough that the smooth curve of chance shows no corners, on either scale."""
 
 
 def events(models: Events | Mapping[Any, Events], *, ax: Axes | None = None) -> Axes:
@@ -46,29 +44,23 @@ def events(models: Events | Mapping[Any, Events], *, ax: Axes | None = None) -> 
     named = _named_events(models)
     ax = rate_axes(ax, "False-alarm rate (share of quiet blocks)", "Share of events caught")
     ax.set_xscale("log")
-    entries: Entries = [
-        (draw_line(ax, Trace.of_roc(found.sweep()), drawstyle="steps-post"), described(name))
-        for name, found in named
-    ]
-    chances = [
-        Trace(_CHANCE_RATES, np.array([found.chance(fpr) for fpr in _CHANCE_RATES]))
-        for _, found in named
-    ]
-    line, shared = draw_baselines(ax, chances, entries)
-    return with_legend(ax, [*entries, (line, "Chance" if shared else "Chance, in each colour")])
+    entries: Entries = []
+    for name, found in named:
+        # No threshold catches an event without a score, so the curve may end below 1.
+        trace = replace(Trace.of_roc(found._scored_sweep), y_total=len(found.start))
+        entries.append((draw_line(ax, trace, drawstyle="steps-post"), described(name)))
+    chance = draw_chance(ax, [found._noise for _, found in named], entries)
+    return with_legend(ax, [*entries, chance])
 
 
 def _named_events(models: Any) -> list[tuple[Any, Events]]:
-    named = list(models.items()) if isinstance(models, Mapping) else [(None, models)]
-    if not named:
-        raise InputError("There are no models. Pass at least one, as {name: events}.")
+    named = by_name(models, "events")
     for name, found in named:
         if not isinstance(found, Events):
             raise InputError(
                 f"{owner(name)} is a {type(found).__name__}. Pass what fastroc.events returns, "
                 "and several as {name: events}."
             )
-        if found.sweep()._absent_class():
-            absent = "quiet rows" if len(found.start) else "events"
+        if absent := found._absent_class():
             raise InputError(f"{owner(name)} has no {absent}, and so no curve. Leave it out.")
     return named

@@ -1,4 +1,4 @@
-"""What surrounds a picture: its axes, and the legend, which holds all of the user's text."""
+"""What surrounds a picture: its axes and its legend, with the user's text kept plain."""
 
 import re
 from typing import Any, TypeAlias
@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 
 Entries: TypeAlias = list[tuple[Line2D, str]]
 """The lines of a legend, each with its label."""
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": "small"}
 
 _MARGIN = 0.02
 _SMALL_RATE = 0.01
@@ -16,13 +17,15 @@ _UNWRITABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 """All that XML forbids, and the other control characters that no font draws."""
 
 
-def axes(ax: Axes | None) -> Axes:
+def axes(ax: Axes | None, inches_high: float | None = None) -> Axes:
     """Return the caller's axes, or those of a new figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot  # Only now, since it brings global state and a backend.
 
-    return pyplot.figure(layout="constrained").add_subplot()
+    figure = pyplot.figure(layout="constrained")
+    figure.set_figheight(inches_high or figure.get_figheight())
+    return figure.add_subplot()
 
 
 def rate_axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
@@ -42,15 +45,14 @@ def described(name: Any, figure: str | None = None) -> str:
     return f"{name} ({figure})" if figure else str(name)
 
 
-def owner(name: Any) -> str:
-    """Return what an error calls a model."""
-    return "The model" if name is None else f"Model {name!r}"
+def escaped(label: str) -> str:
+    """Return the user's text with what cannot be drawn or saved written as escapes."""
+    return _UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], label)
 
 
 def with_legend(ax: Axes, entries: Entries) -> Axes:
     """Add a legend of plain text. Left alone, matplotlib hides "_name" and typesets "$x$"."""
     legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), loc="best")
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        escaped = _UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], label)
-        text.set(text=escaped, parse_math=False, usetex=False, fontsize="small")
+        text.set(text=escaped(label), **PLAIN_TEXT)
     return ax

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from fastroc._algorithms.events.chance import Noise
 from fastroc.plot._frame import Entries
 from fastroc.plot._lines import draw_line
 from fastroc.plot._thinning import Trace
@@ -18,6 +19,16 @@ _DOT, _DOT_PITCH = 2, 4
 _SAME_BASELINE = 1e-3
 """Lines whose heights differ by a smaller share than this cannot be told apart."""
 ENDS = np.array([0.0, 1.0])
+_CHANCE_RATES = np.union1d(np.geomspace(1e-10, 1, 200), np.linspace(0, 1, 100))
+"""Rates close enough that a smooth curve of chance shows no corners, on either scale."""
+
+
+def draw_chance(ax: Axes, noises: list[Noise | None], models: Entries) -> tuple[Line2D, str]:
+    """Draw what noise catches of each model's events, or of its rows if it has None."""
+    rates = _CHANCE_RATES if any(noises) else ENDS
+    caught = {noise: np.vectorize(noise.caught)(rates) if noise else rates for noise in set(noises)}
+    line, shared = draw_baselines(ax, [Trace(rates, caught[noise]) for noise in noises], models)
+    return line, "Chance" if shared else "Chance, in each colour"
 
 
 def draw_baselines(ax: Axes, baselines: list[Trace], models: Entries) -> tuple[Line2D, bool]:

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from fastroc._decisions.models import Model, as_points, class_sizes, named_models
+from fastroc._decisions.models import Model, as_points, class_sizes, named_models, owner
 from fastroc._decisions.points import Points
 from fastroc._errors import InputError
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sweep import Sweep
-from fastroc.plot._frame import Entries, described, owner, rate_axes, with_legend
+from fastroc.plot._frame import Entries, described, rate_axes, with_legend
 from fastroc.plot._guides import ENDS, POINT_STYLE, draw_baselines
 from fastroc.plot._lines import draw_line
 from fastroc.plot._thinning import Trace
@@ -39,7 +39,7 @@ def precision_recall(models: Model | Mapping[Any, Model], *, ax: Axes | None = N
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['precision 0.800', 'Prevalence (0.01)']
     """
-    named = list(named_models(models))
+    named = named_models(models)
     prevalences = [_prevalence(name, model) for name, model in named]
     ax = rate_axes(ax, "Recall", "Precision")
     ax.set_box_aspect(1)

@@ -9,17 +9,19 @@ from matplotlib.lines import Line2D
 
 from fastroc._decisions.hull import Hull, convex_hull
 from fastroc._decisions.models import Model, as_points, named_models
+from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sweep import Sweep
 from fastroc.plot._frame import Entries, described, rate_axes, with_legend
-from fastroc.plot._guides import ENDS, GUIDE_STYLE, HULL_STYLE, POINT_STYLE
+from fastroc.plot._guides import HULL_STYLE, POINT_STYLE, draw_chance
 from fastroc.plot._lines import draw_line
 from fastroc.plot._thinning import Trace
 
 _OPTIMUM_STYLE: dict[str, Any] = {
-    "color": "crimson",
+    "color": "black",  # The models take every bright colour in turn.
+    "markerfacecolor": "gold",
     "linestyle": "None",
     "marker": "*",
-    "markersize": 12,
+    "markersize": 14,
     "zorder": 3,
 }
 
@@ -39,6 +41,7 @@ def roc(
     Parameters
     ----------
     models : Sweep, Points or Confusion, or a mapping from names to any mix of them
+        What `Events.sweep` returns gets the chance line of its events, and no AUC.
     hull : bool
         Whether to draw the hull across the models.
     cost_fp, cost_fn, prevalence : float, optional
@@ -60,23 +63,33 @@ def roc(
     >>> ax.get_legend().get_texts()[0].get_text()
     'tree (AUC 0.750)'
     """
-    named, across = list(named_models(models)), convex_hull(models)
+    named, across = named_models(models), convex_hull(models)
+    noises = [getattr(model, "_noise", None) for _, model in named]
     ax = rate_axes(ax, "False positive rate", "True positive rate (recall)")
     ax.set_box_aspect(1)  # An equal aspect of the data would flatten the box at any zoom.
     if log_fpr:
         ax.set_xscale("log")
-    entries: Entries = []
-    for name, model in named:
-        area = (model if isinstance(model, Sweep) else as_points(model)).auc()
-        entries.append((_draw_roc(ax, model), described(name, f"AUC {area:.3f}")))
+    curves: Entries = [
+        (_draw_roc(ax, model), described(name, None if noise else _headline(model)))
+        for (name, model), noise in zip(named, noises, strict=True)
+    ]
+    entries = curves.copy()
     if hull:
         line = draw_line(ax, Trace(across.fpr, across.tpr), **HULL_STYLE)
-        entries.append((line, f"Convex hull (AUC {across.auc():.3f})"))
-    entries.append((draw_line(ax, Trace(ENDS, ENDS), **GUIDE_STYLE), "Chance"))
+        area = None if any(noises) else f"AUC {across.auc():.3f}"
+        entries.append((line, described("Convex hull", area)))
+    entries.append(draw_chance(ax, noises, curves))
     if (cost_fp, cost_fn, prevalence) != (None, None, None):
         costs = (1 if cost_fp is None else cost_fp, 1 if cost_fn is None else cost_fn, prevalence)
         entries += _mark_optimum(ax, across, costs)
     return with_legend(ax, entries)
+
+
+def _headline(model: Model) -> str:
+    """Return a curve's area, or the rates of a single point, which ranks nothing."""
+    if isinstance(model, Confusion):
+        return f"recall {model.recall:.3f}, FPR {model.fpr:.3g}"
+    return f"AUC {model.auc():.3f}"
 
 
 def _draw_roc(ax: Axes, model: Model) -> Line2D:
@@ -96,7 +109,7 @@ def _mark_optimum(ax: Axes, hull: Hull, costs: tuple[float, float, float | None]
         point.fpr + steps * float(run / (rise + run)),
         point.tpr + steps * float(rise / (rise + run)),
     )
-    line = draw_line(ax, equal_cost, in_limits=False, color="crimson", linewidth=0.8)
+    line = draw_line(ax, equal_cost, in_limits=False, color="black", linewidth=0.8)
     star = draw_line(ax, Trace(np.array([point.fpr]), np.array([point.tpr])), **_OPTIMUM_STYLE)
     label = "Optimum" if point.source is None else f"Optimum: {point.source}"
     return [(star, label), (line, "Equal cost")]

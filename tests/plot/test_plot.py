@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from sklearn import metrics
 
@@ -253,6 +254,50 @@ def test_events_without_a_curve_are_refused(models, message, ax):
         plot.events(models, ax=ax)
 
 
+def test_the_curve_of_a_silent_detector_ends_below_one(ax):
+    found = fastroc.events([1, 0, 1, 0], [3, 2, None, 1], block=1, nan_policy="omit")
+    curve, chance = plot.events(found, ax=ax).lines
+    assert curve.get_xydata()[-1].tolist() == chance.get_xydata()[-1].tolist() == [1, 0.5]
+
+
+def test_roc_gives_a_sweep_of_events_their_chance_and_no_area(ax):
+    table = pickle.loads(pickle.dumps(fastroc.events(*LOG, block=1))).sweep()
+    fpr, caught = plot.roc(table, ax=ax).lines[-1].get_data()
+    assert len(fpr) > 100
+    assert caught == pytest.approx((fpr + 1 - (1 - fpr) ** 2) / 2)
+    assert legend(ax) == ["Model", "Convex hull", "Chance"]
+
+
+def test_a_flag_is_labelled_with_its_rates_and_not_an_area(ax):
+    plot.roc({"rule": Confusion(tp=1, fp=1, fn=2, tn=7), "tree": TABLE}, ax=ax)
+    assert legend(ax)[:2] == ["rule (recall 0.333, FPR 0.125)", "tree (AUC 0.778)"]
+
+
+def test_no_model_has_a_colour_like_the_optimums(ax):
+    lines = plot.roc(dict.fromkeys(range(10), TABLE), cost_fn=3, ax=ax).lines
+    colours = np.array([to_rgb(line.get_color()) for line in lines])
+    assert np.linalg.norm(colours[:10, None] - colours[-2:], axis=2).min() > 0.4
+
+
+def test_intervals_lists_the_worst_first_under_plain_names(ax):
+    found = fastroc.auc_interval(*standard(1000, 0.1))
+    results = {"none": (np.nan,) * 3, r"$\x{$": found, "a\x01": (0.2, 0.1, 0.4), 7: (1, None, None)}
+    assert plot.intervals(results, ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    assert names == [r"a\x01", r"$\x{$", "7", "none (undefined)"]
+    assert ax.yaxis_inverted()
+    assert ax.lines[0].get_xydata()[:3].tolist() == [[0.2, 0], [found.estimate, 1], [1, 2]]
+    bars = [bar.tolist() for bar in ax.collections[0].get_segments() if len(bar)]
+    assert bars == [[[0.1, 0], [0.4, 0]], [[found.low, 1], [found.high, 1]]]
+
+
+def test_intervals_says_when_it_shows_only_the_worst(ax):
+    plot.intervals({group: (-group, -group, 0) for group in range(1000)}, ax=ax)
+    assert ax.lines[0].get_xdata().tolist() == list(range(-999, -699))
+    assert ax.get_ylabel() == "The lowest 300 of 1,000"
+
+
 def test_a_function_that_the_first_release_pickled_loads():
     assert pickle.loads(b"cfastroc.plot._figures\nroc\n.") is plot.roc
 
@@ -262,3 +307,6 @@ def test_what_cannot_be_drawn_is_explained(ax):
         plot.precision_recall(Points([0.1], [0.5]), ax=ax)
     with pytest.raises(InputError, match="Pass what confusion returns"):
         plot.confusion(TABLE, ax=ax)
+    for results in ({}, {"a": 0.5}, {"a": TABLE}):
+        with pytest.raises(InputError, match="name: interval"):
+            plot.intervals(results, ax=ax)
