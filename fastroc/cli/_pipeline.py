@@ -15,9 +15,9 @@ from fastroc.cli._measuring.results import (
     FORMAT,
     Json,
     Measurement,
-    auc_ends,
     event_hull_entries,
     hull_entries,
+    interval_of,
     models_of,
 )
 from fastroc.cli._measuring.routes import measure_files
@@ -88,7 +88,7 @@ def _report(options: Report) -> Exit:
 
 
 def _hint_at_direction(result: Json, score: Score) -> list[str]:
-    ends = auc_ends(result) or result["auc_bounds"]
+    ends = interval_of(result) or result["auc_bounds"]
     if ends is None or ends[1] >= 0.5:
         return []
     if score.direction == "lower":

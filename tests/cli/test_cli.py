@@ -13,7 +13,8 @@ import fastroc
 import fastroc.cli
 from fastroc.cli import _pipeline
 from fastroc.cli._measuring import measurements
-from tests.cli.commands import CLEAN
+from fastroc.cli._measuring.results import group_name
+from tests.cli.commands import CLEAN, LABELS, SCORES
 from tests.distributions import standard
 
 PLAIN = "--label", "label", "--score", "score"
@@ -42,6 +43,7 @@ def frame():
 
 def test_the_json_has_the_documented_shape(command):
     found = command.report(CLEAN, "--cost-ratio", 2)
+    precision = fastroc.average_precision_interval(LABELS, SCORES)
     assert found.json == {
         "format": 1,
         "results": [
@@ -57,6 +59,7 @@ def test_the_json_has_the_documented_shape(command):
                 "average_precision": pytest.approx(29 / 36),
                 "confusion": None,
                 "undefined": None,
+                "average_precision_interval": pytest.approx([precision.low, precision.high]),
                 "average_precision_bounds": None,
                 "passed": True,
             }
@@ -90,22 +93,23 @@ def test_every_detector_and_group_matches_scikit_learn(options, weighted, frame,
     results = command("report", *paths, *PLAIN, *more.split(), *options).json["results"]
     assert [result["score"] for result in results] == [*["score"] * 3, *["low"] * 3, *["alarm"] * 3]
     for result in results:
-        own = frame if result["group"] is None else frame[frame.well == result["group"]["well"]]
-        weights = {"sample_weight": own.w if weighted else None}
-        flags = {"score": own.score >= 0.25, "low": own.low <= 0.25, "alarm": own.alarm}[
+        rows = frame if result["group"] is None else frame[frame.well == result["group"]["well"]]
+        weights = {"sample_weight": rows.w if weighted else None}
+        flags = {"score": rows.score >= 0.25, "low": rows.low <= 0.25, "alarm": rows.alarm}[
             result["score"]
         ]
-        matrix = metrics.confusion_matrix(own.label, flags, **weights).ravel()
+        matrix = metrics.confusion_matrix(rows.label, flags, **weights).ravel()
         assert [result["confusion"][name] for name in ("tn", "fp", "fn", "tp")] == pytest.approx(
             matrix
         )
         if result["score"] != "alarm":
-            scores = own.score if result["score"] == "score" else -own.low
+            scores = rows.score if result["score"] == "score" else -rows.low
             assert result["auc"] == pytest.approx(
-                metrics.roc_auc_score(own.label, scores, **weights)
+                metrics.roc_auc_score(rows.label, scores, **weights)
             )
-            assert (result["auc_interval"] is None) == bool(weighted or options)
-            assert (result["auc_bounds"] is None) != bool(options)
+            for area in ("auc", "average_precision"):
+                assert (result[f"{area}_interval"] is None) == bool(weighted or options)
+                assert (result[f"{area}_bounds"] is None) != bool(options)
 
 
 def test_omitted_rows_are_reported_by_class_and_group(command):
@@ -305,6 +309,11 @@ def test_many_groups_at_once_equal_one_group_at_a_time(by, command, monkeypatch)
     at_once = command.report(rows.to_csv(index=False), *options)
     assert singly.code == 0
     assert at_once == singly
+    lone = [r for r in singly.json["results"] if min(r["positives"], r["negatives"]) == 1]
+    warned = {line.split(": ")[2] for line in singly.err.splitlines()}
+    names = {f"{r['score']}, {group_name(r['group'])}" for r in lone if r["auc"] is not None}
+    assert names
+    assert warned == (set() if "--weight" in by else names)
 
 
 def test_text_from_a_file_stays_text(command, tmp_path):

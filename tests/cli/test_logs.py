@@ -321,8 +321,8 @@ def hours():
     return rows
 
 
-def interval(rows, clusters):
-    found = fastroc.auc_interval(rows.label, rows.score, clusters=clusters)
+def interval(rows, clusters, function=fastroc.auc_interval):
+    found = function(rows.label, rows.score, clusters=clusters)
     return pytest.approx([found.low, found.high], rel=1e-12)
 
 
@@ -332,6 +332,8 @@ def test_blocks_never_cross_series(block, hours, command):
     clusters, options = {"well": hours.well, "block": hours.depth // 10}, ("--cluster", block)
     found = command.report(hours.to_csv(), *options, "--series", "well")
     assert found.overall["auc_interval"] == interval(hours, clusters)
+    precision = interval(hours, clusters, fastroc.average_precision_interval)
+    assert found.overall["average_precision_interval"] == precision
     pair = "--label", "label", "--baseline", "score", "--candidate", "other", "--json"
     test = fastroc.compare_auc(hours.label, hours.score, hours.other, clusters=clusters)
     found = command("compare", "data.csv", *pair, *options, "--series", "well")

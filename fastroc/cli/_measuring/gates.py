@@ -7,7 +7,7 @@ often fail by luck: it fails only if its whole interval does, or its estimate wh
 import math
 
 from fastroc.cli._exits import Exit, tell
-from fastroc.cli._measuring.results import Json, auc_ends, group_name
+from fastroc.cli._measuring.results import Json, group_name, interval_of
 from fastroc.cli._options.commands import Compare, Report
 
 _NAMED_UNJUDGED = 10
@@ -32,7 +32,7 @@ class Gate:
             name += f" in {group_name(result['group'])}"
             if self._is_too_small(name, result, options.has_closed_intervals()):
                 return None
-            if ends := auc_ends(result):
+            if ends := interval_of(result):
                 if ends[1] >= least:
                     return True
                 evidence = f" Its 95% interval ends at {ends[1]:.4f}."

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 import fastroc
-from fastroc import Confusion, Interval, Sketch, Sweep
+from fastroc import Confusion, Sketch, Sweep
 from fastroc.cli._exits import collecting
 from fastroc.cli._measuring.incidents import Incidents, ready_for_events
 from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
-from fastroc.cli._measuring.results import Measurement
+from fastroc.cli._measuring.results import Json, Measurement
 from fastroc.cli._measuring.samples import ALL_ROWS, Sample, class_sizes, rows_by_group, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
@@ -70,8 +70,7 @@ class Measurements:
         for name, sweep in (sweeps or {}).items():
             self._measurements[name, None].summary = sweep
         for measurement in self._measurements.values():
-            interval = _interval_of_sweep(measurement) if options.has_closed_intervals() else None
-            measurement.summarise(interval, options.max_fpr, options.top_k())
+            measurement.summarise(options.has_closed_intervals(), options.max_fpr, options.top_k())
 
     def prevalence(self) -> float | None:
         """Return the share of positives among all labelled rows."""
@@ -123,39 +122,32 @@ def measurement_of_saved(total: Confusion | Sweep | Sketch) -> Measurement:
         measurement = Measurement("merged", None, confusion=total)
     else:
         measurement = Measurement("merged", None, summary=total)
-    has_interval = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
-    measurement.summarise(_interval_of_sweep(measurement) if has_interval else None)
+    counts_rows = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
+    measurement.summarise(has_intervals=counts_rows)
     return measurement
 
 
 def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved: bool) -> None:
-    """Work out all that is asked of one detector in one group, from all of its rows."""
-    interval = None
+    """Work out what is asked of one detector's scored rows in one group."""
+    has_intervals, more = options.has_closed_intervals(), {}
     if not sample.is_flag:
         # This comes first, so that its memory is free again when the sweep is made.
-        if options.has_closed_intervals() and sample.clusters is not None:
-            interval = _interval_of_clusters(measurement, sample)
+        if has_intervals and sample.clusters is not None:
+            has_intervals, more = False, _intervals_of_clusters(measurement, sample)
         measurement.summary = sample.sweep(complete=is_saved)
-        if options.has_closed_intervals() and sample.clusters is None:
-            interval = _interval_of_sweep(measurement)
-    measurement.summarise(interval, options.max_fpr, options.top_k())
+    measurement.summarise(has_intervals, options.max_fpr, options.top_k())
     if options.bootstrap:
         with collecting(measurement.cautions):
-            intervals = bootstrap_intervals(sample, measurement.figures, options)
-        measurement.figures = measurement.figures._replace(intervals=intervals)
+            more["intervals"] = bootstrap_intervals(sample, measurement.figures, options)
+    measurement.figures = measurement.figures._replace(**more)
 
 
-def _interval_of_sweep(measurement: Measurement) -> Interval | None:
-    if not isinstance(measurement.summary, Sweep) or not all(measurement.class_sizes()):
-        return None
-    with collecting(measurement.cautions):
-        return measurement.summary.auc_interval()
-
-
-def _interval_of_clusters(measurement: Measurement, sample: Sample) -> Interval | None:
+def _intervals_of_clusters(measurement: Measurement, sample: Sample) -> Json:
     if sample.labels.all() or not sample.labels.any():
-        return None
-    with collecting(measurement.cautions):
-        return fastroc.auc_interval(
-            sample.labels, sample.values, clusters=sample.clusters, direction=sample.direction
-        )
+        return {}
+    rows = sample.labels, sample.values
+    given: Json = {"clusters": sample.clusters, "direction": sample.direction}
+    return measurement.intervals(
+        lambda: fastroc.auc_interval(*rows, **given),
+        lambda: fastroc.average_precision_interval(*rows, **given),
+    )

@@ -1,7 +1,7 @@
 """The figures of each detector in each group, and the entries that they make in the JSON."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import fastroc
 from fastroc import Confusion, Events, Interval, Sketch, Sweep
 from fastroc._errors import absent_class, silenced
 from fastroc._summaries.rates import NAMES
+from fastroc.cli._exits import collecting
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -49,11 +50,12 @@ class Figures(NamedTuple):
     events: Json | None = None
     intervals: Json | None = None
     # These follow `undefined`, so that the columns of the CSV before them keep their places.
+    average_precision_interval: list[float] | None = None
     average_precision_bounds: list[float] | None = None
 
 
 _OPTIONAL = "at_max_fpr", "top", "events", "intervals"
-_LAST = ("average_precision_bounds",)
+_LAST = "average_precision_interval", "average_precision_bounds"
 
 
 @dataclass
@@ -93,33 +95,40 @@ class Measurement:
         return positives, negatives
 
     def summarise(
-        self, interval: Interval | None, max_fpr: float | None = None, k: float | None = None
+        self, has_intervals: bool, max_fpr: float | None = None, k: float | None = None
     ) -> None:
         """Work out the figures that follow from the summary and the counts."""
-        sweep, counts, sizes = self.sweep(), self.confusion, self.class_sizes()
-        sketch = self.summary if isinstance(self.summary, Sketch) else None
-        within_budget = top = None
+        sweep, sizes = self.sweep(), self.class_sizes()
+        found: Json = {}
+        if sweep and has_intervals and all(sizes):
+            found |= self.intervals(sweep.auc_interval, sweep.average_precision_interval)
         with silenced():
+            if self.confusion:
+                found["confusion"] = _with_rates(self.confusion)
+            if sweep:
+                found |= {"auc": sweep.auc(), "average_precision": sweep.average_precision()}
+            if isinstance(sketch := self.summary, fastroc.Sketch):
+                found["auc_bounds"] = ends_of(*sketch.auc_bounds())
+                found["average_precision_bounds"] = ends_of(*sketch.average_precision_bounds())
             if sweep and max_fpr is not None and all(sizes):
                 point = sweep.at(max_fpr=max_fpr)
-                within_budget = {"threshold": point.threshold} | _with_rates(point.confusion)
+                found["at_max_fpr"] = {"threshold": point.threshold} | _with_rates(point.confusion)
                 if point.threshold is None:
                     self.notes.append(_why_nothing_is_flagged(sweep))
             if sweep and k is not None:
-                top = {"k": k} | _with_rates(sweep.top(k))
-            self.figures = Figures(
-                *sizes,
-                auc=sweep.auc() if sweep else None,
-                auc_interval=ends_of(interval.low, interval.high) if interval else None,
-                auc_bounds=ends_of(*sketch.auc_bounds()) if sketch else None,
-                average_precision=sweep.average_precision() if sweep else None,
-                confusion=_with_rates(counts) if counts else None,
-                at_max_fpr=within_budget,
-                top=top,
-                average_precision_bounds=(
-                    ends_of(*sketch.average_precision_bounds()) if sketch else None
-                ),
-            )
+                found["top"] = {"k": k} | _with_rates(sweep.top(k))
+        self.figures = Figures(*sizes, **found)
+
+    def intervals(
+        self, of_auc: Callable[[], Interval], of_precision: Callable[[], Interval]
+    ) -> Json:
+        """Return the fields of both areas' intervals, and keep the warnings about them."""
+        with collecting(self.cautions):
+            auc, precision = of_auc(), of_precision()
+        return {
+            "auc_interval": ends_of(auc.low, auc.high),
+            "average_precision_interval": ends_of(precision.low, precision.high),
+        }
 
     def result(self, asked: Collection[str] = ()) -> Json:
         """Return the entry of ``results``, with the optional fields that are `asked` for."""
@@ -170,9 +179,9 @@ def ends_of(low: float, high: float) -> list[float] | None:
     return None if math.isnan(low) else [low, high]
 
 
-def auc_ends(result: Json) -> Any:
-    """Return the interval of a result's AUC, in closed form or else resampled, if it has one."""
-    return result["auc_interval"] or result.get("intervals", {}).get("auc")
+def interval_of(result: Json, name: str = "auc") -> Any:
+    """Return the interval of a result's figure, in closed form or else resampled, if it has one."""
+    return result.get(f"{name}_interval") or result.get("intervals", {}).get(name)
 
 
 def group_name(group: dict[str, str] | None) -> str:

@@ -10,13 +10,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from fastroc._algorithms.uncertainty.percentiles import MAX_RESAMPLES
 from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
 from fastroc.cli._options.request import Quoting, Request, parse_width
 from fastroc.cli._spelling import typed_number
 
-MAX_RESAMPLES = 100_000
 _PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg"
 
 

@@ -14,10 +14,10 @@ from fastroc.cli._measuring.results import (
     OMITTED,
     SHOWN_RATES,
     Json,
-    auc_ends,
     ends_of,
     group_name,
     interval_name,
+    interval_of,
 )
 from fastroc.cli._options.commands import Compare, Merge, OfRows, Report
 
@@ -152,10 +152,10 @@ def _areas_table(names: _Columns, results: list[Json]) -> str:
     columns: _Columns = {
         **_SIZES,
         "AUC": lambda r: _rate(r["auc"]),
-        "95% interval": lambda r: _span(auc_ends(r)),
+        "95% interval": lambda r: _span(interval_of(r)),
         "sketch bounds": lambda r: _span(r["auc_bounds"], "{:.6f}".format),
         "avg precision": lambda r: _rate(r["average_precision"]),
-        "its 95% interval": lambda r: _span(_resampled(r, "average_precision"), _rate),
+        "its 95% interval": lambda r: _span(interval_of(r, "average_precision")),
         "its bounds": lambda r: _span(r["average_precision_bounds"], "{:.6f}".format),
         "gate": _verdict,
         "note": lambda r: r["undefined"] or "",
@@ -171,7 +171,9 @@ def _counts_table(title: str, field: str, names: _Columns, results: list[Json]) 
         line |= {name: _count(result[field][name]) for name in COUNTS}
         line |= {rate: _rate(result[field][rate]) for rate in SHOWN_RATES[field]}
         lines.append(line | {"note": result["undefined"] or ""})
-        ends = {rate: _resampled(result, interval_name(field, rate)) for rate in SHOWN_RATES[field]}
+        ends = {
+            rate: interval_of(result, interval_name(field, rate)) for rate in SHOWN_RATES[field]
+        }
         for i, end in enumerate(("low", "high") if any(ends.values()) else ()):
             shown = {rate: _rate(both[i]) for rate, both in ends.items() if both}
             lines.append(dict.fromkeys(lines[0], "") | {"detector": f"  95% {end}"} | shown)
@@ -256,10 +258,6 @@ def _table(title: str, columns: _Columns, entries: list[Json]) -> str:
 
 def _has_rows(result: Json) -> bool:
     return bool(result["positives"] or result["negatives"])
-
-
-def _resampled(result: Json, name: str) -> Any:
-    return result.get("intervals", {}).get(name)
 
 
 def _threshold(entry: Json) -> str:
