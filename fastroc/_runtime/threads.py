@@ -1,20 +1,18 @@
 """How many threads a call may use, and running its tasks on them."""
 
+import _thread
 import contextlib
-import functools
-import math
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from enum import IntEnum
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._runtime.buffers import Buffers
+from fastroc._runtime.quota import cpu_quota
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -25,6 +23,8 @@ ROWS_PER_CALL = 4096
 """A smaller task spends most of its time in Python, where threads only wait for each other."""
 SCAN_ROWS = 1 << 19
 """A task that only reads or converts its rows takes so many, to dwarf the cost of the call."""
+_SECONDS_TO_START = 0.25
+"""A thread that has not begun by then is taken for dead. Should it begin, it finds no task."""
 
 _cap: ContextVar[int | None] = ContextVar("fastroc_threads", default=None)
 
@@ -81,17 +81,7 @@ def thread_count() -> int:
     if openmp.isdecimal() and int(openmp):
         return int(openmp)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cpus or 1, _container_quota() or cpus or 1)
-
-
-@functools.cache
-def _container_quota() -> int | None:
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError, ValueError):
-            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
-            quota, period = map(int, text.split())
-            return math.ceil(quota / period) if quota > 0 else None
-    return None
+    return min(cpus or 1, cpu_quota() or cpus or 1)
 
 
 class _CancelledError(Exception):
@@ -118,6 +108,7 @@ class Team:
         self.size = min(thread_count(), worthwhile) if worthwhile > 1 else 1
         self._buffers = [Buffers() for _ in range(self.size)]
         self._cancelled = False
+        self._threads_start = True
 
     @classmethod
     def for_tasks(cls, count: int, rows_each: int) -> "Team":
@@ -137,38 +128,76 @@ class Team:
             return [work(task, self._buffers[0]) for task in tasks]
         waiting = list(enumerate(tasks))[::-1]
         results: list[Any] = [None] * len(tasks)
-        failures: list[BaseException] = []
+        failure: BaseException | None = None
 
         def cancel() -> None:
             waiting.clear()
             self._cancelled = True
 
         def serve(buffers: Buffers) -> None:
+            nonlocal failure
             try:
                 with _capped(1):
                     while task := _pop(waiting):
                         results[task[0]] = work(task[1], buffers)
-            except BaseException as failure:
-                failures.append(failure)
+            except BaseException as error:
+                failure = failure or error  # This needs no memory, which may have run out.
                 cancel()
 
-        helpers = [
-            threading.Thread(target=serve, args=(buffers,), name="fastroc")
-            for buffers in self._buffers[1 : len(tasks)]
-        ]
+        helpers: list[_Helper] = []
         try:
-            with contextlib.suppress(RuntimeError):  # Out of threads: those we have do the work.
-                for helper in helpers:
-                    helper.start()
+            # If threads run out, those that we have do the work.
+            with contextlib.suppress(RuntimeError, MemoryError):
+                for buffers in self._buffers[1 : len(tasks)] if self._threads_start else []:
+                    helpers.append(_Helper())
+                    helpers[-1].start(serve, buffers)
             serve(self._buffers[0])
-            _join(helpers)
+            self._join(helpers)
         except BaseException:
             cancel()
-            _join(helpers)
+            self._join(helpers)
             raise
-        if failures:
-            raise failures.pop(0)
-        return results
+        if failure is None:
+            return results
+        try:
+            raise failure
+        finally:
+            failure = None  # Its traceback holds this frame, and the cycle would keep the arrays.
+
+    def _join(self, helpers: list["_Helper"]) -> None:
+        for helper in helpers:
+            self._threads_start &= helper.join()
+
+
+class _Helper:
+    """A thread that, unlike a `threading.Thread`, is safe to start and to join under duress.
+
+    ``Thread.start`` waits for ever if the new thread finds no memory for its first frame. And once
+    Ctrl-C has interrupted ``start`` or ``join``, the next ``join`` may return while it still works.
+    """
+
+    def __init__(self) -> None:
+        self._working, self._unborn = _thread.allocate_lock(), _thread.allocate_lock()
+
+    def start(self, serve: Callable[[Buffers], None], buffers: Buffers) -> None:
+        def run() -> None:
+            with self._working:
+                self._unborn.release()
+                serve(buffers)
+
+        self._unborn.acquire()
+        try:
+            _thread.start_new_thread(run, ())
+        except Exception:
+            self._unborn.release()
+            raise
+
+    def join(self) -> bool:
+        """Wait until the thread has done its work. Return False if it never began."""
+        if began := self._unborn.acquire(timeout=_SECONDS_TO_START):
+            self._unborn.release()
+        with self._working:
+            return began
 
 
 def _pop(waiting: list[_Task]) -> _Task | None:
@@ -176,12 +205,6 @@ def _pop(waiting: list[_Task]) -> _Task | None:
         return waiting.pop()
     except IndexError:
         return None
-
-
-def _join(helpers: list[threading.Thread]) -> None:
-    for helper in helpers:
-        if helper.is_alive():
-            helper.join()
 
 
 def blocks_of(row_count: int, size: int, start: int = 0) -> list[slice]:

@@ -14,13 +14,13 @@ def test_the_default_follows_the_environment_and_then_the_cpus(monkeypatch):
     monkeypatch.setenv("FASTROC_NUM_THREADS", "5")
     monkeypatch.setenv("OMP_NUM_THREADS", "3,1")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(7), raising=False)
-    monkeypatch.setattr(threads, "_container_quota", lambda: None)
+    monkeypatch.setattr(threads, "cpu_quota", lambda: None)
     assert thread_count() == 5
     monkeypatch.delenv("FASTROC_NUM_THREADS")
     assert thread_count() == 3
     monkeypatch.setenv("OMP_NUM_THREADS", "auto")
     assert thread_count() == 7
-    monkeypatch.setattr(threads, "_container_quota", lambda: 4)
+    monkeypatch.setattr(threads, "cpu_quota", lambda: 4)
     assert thread_count() == 4
 
 
