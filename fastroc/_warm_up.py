@@ -1,10 +1,12 @@
-"""Compiling every kernel ahead of time."""
+"""Calls that reach every signature that a user can. A wheel carries just what these load."""
+
+from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
 from fastroc._algorithms.ranking.rare_class import ONE_CALL_ROWS
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
-from fastroc._algorithms.rows import Rows
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import silenced
 from fastroc._inputs.scored_rows import read_rows
@@ -18,75 +20,103 @@ from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
 from fastroc._metrics.vus import vus
 from fastroc._summaries.sweep import Sweep
-from fastroc._types import Array, Floats
 
 
 def warm_up() -> None:
-    """Compile all of fastroc now, and store it in the disk cache.
+    """Load all of fastroc's kernels now, compiling and caching those that are missing.
 
-    Run it while building a container image, so that no job pays for compiling. The cache serves
-    processes with the same versions of Python, NumPy and Numba, on the same model of CPU.
+    An install that is not editable has them all, unless it was built for another level of CPU.
+    So this serves an editable install, or a process that should load nothing once it is serving.
 
     Examples
     --------
     >>> import fastroc
     >>> fastroc.warm_up()
     """
-    scores = np.arange(2.0 * ONE_CALL_ROWS)
-    common, rare, groups = scores % 3 == 0, scores % 100 == 0, scores.astype(np.int64) % 4
+    for step in STEPS:
+        take_step(step)
+
+
+class _Sample:
+    """Enough rows to leave the routes for small inputs."""
+
+    def __init__(self) -> None:
+        rows = np.arange(2 * ONE_CALL_ROWS)
+        self.common, self.rare, self.groups = rows % 3 == 0, rows % 100 == 0, rows % 4
+        self.scores = rows.astype(np.float64)
+        self.score_widths = [rows.astype(np.float32), self.scores]
+        self.weightings = [None, np.ones(len(rows))]
+
+
+def take_step(step: Callable[[_Sample], None]) -> None:
+    """Run one of the `STEPS`."""
     with silenced():
-        for label_type in ("i1", "i2", "i4", "i8", "f4", "f8"):
-            confusion(common.astype(label_type) + 1, common, pos_label=2)
-        for keys in (np.array(list("abcd"))[groups], -scores):
-            confusion_by_group(common, common, keys)
-        for own in (scores.astype(np.float32), scores):
-            _for_score_type(common, rare, own)
-        for weights in (None, np.ones(len(scores))):
-            _for_weights(common, scores, groups, weights)
-            roc_auc(rare, scores, sample_weight=weights)
-            average_precision(rare, scores, sample_weight=weights)
-            for own in (scores.astype(np.float32), scores, groups + 2**53):
-                _in_two_passes(read_rows(rare, own, weights, None, "higher", "raise"))
+        step(_Sample())
+
+
+def _ranking(sample: _Sample) -> None:
+    for scores in sample.score_widths:
+        roc_auc(sample.common[:8], scores[:8])
+        roc_auc(sample.rare, scores // 1000)  # Few distinct scores.
+        roc_auc(sample.rare, scores % 50_000)  # Many, but the positives tie.
+    for labels, weights in product((sample.common, sample.rare), sample.weightings):
+        roc_auc(labels, sample.scores, sample_weight=weights)
+        average_precision(labels, sample.scores, sample_weight=weights)
+    for clusters in (None, sample.groups):
+        auc_interval(sample.rare, sample.scores, clusters=clusters)
+        average_precision_interval(sample.rare, sample.scores, clusters=clusters)
+        compare_auc(sample.rare, sample.scores, sample.scores, clusters=clusters)
+
+
+def _tables(sample: _Sample) -> None:
+    labels, scores, groups = sample.common, sample.scores, sample.groups
+    for weights in sample.weightings:
+        table = sweep(labels, scores, sample_weight=weights)
+        convex_hull(table + table)
+        table.auc()
+        table.average_precision()
+        sketch(labels, scores, max_bins=16, sample_weight=weights).auc()
+        auc_by_group(labels, scores, groups, sample_weight=weights)
+        sweep_by_group(labels, scores, groups, sample_weight=weights).sweeps[0]
         for clusters in (None, groups):
-            auc_interval(rare, scores, clusters=clusters)
-            average_precision_interval(rare, scores, clusters=clusters)
-            compare_auc(rare, scores, scores, clusters=clusters)
-        sweep_by_group(common, scores, groups)._bounds(0.95)
-        vus(rare, scores, window=2)
-        for time in (-scores, -scores.astype(np.int64)):
-            events(rare, scores, block=2, time=time)
+            bootstrap(
+                labels, scores, Sweep.auc, n_resamples=2, clusters=clusters, sample_weight=weights
+            )
+    sweep_by_group(labels, scores, groups)._bounds(0.95)
 
 
-def _for_score_type(common: Array, rare: Array, scores: Array) -> None:
-    roc_auc(common[:8], scores[:8])
-    roc_auc(rare, scores // 1000)  # Few distinct scores.
-    roc_auc(rare, scores % 50_000)  # Many, but the positives tie.
-    confusion(common, scores, threshold=1)
-    events(rare, scores, block=2)
+def _two_passes(sample: _Sample) -> None:
+    score_types = [*sample.score_widths, sample.groups + 2**53]
+    for scores, weights in product(score_types, sample.weightings):
+        rows = read_rows(sample.rare, scores, weights, None, "higher", "raise")
+        first = FirstPass("higher")
+        first.add(rows)
+        second = SecondPass(first.finish())
+        second.add(rows)
+        second.finish()
+        second.tally.add_entries(second.tally.entries())  # As Dask adds its tallies.
 
 
-def _for_weights(labels: Array, scores: Array, groups: Array, weights: Floats | None) -> None:
-    roc_auc(labels, scores, sample_weight=weights)
-    average_precision(labels, scores, sample_weight=weights)
-    confusion(labels, labels, sample_weight=weights)
-    table = sweep(labels, scores, sample_weight=weights)
-    convex_hull(table + table)
-    table.auc()
-    table.average_precision()
-    sketch(labels, scores, max_bins=16, sample_weight=weights).auc()
-    auc_by_group(labels, scores, groups, sample_weight=weights)
-    sweep_by_group(labels, scores, groups, sample_weight=weights).sweeps[0]
-    confusion_by_group(labels, labels, groups, sample_weight=weights)
-    for clusters in (None, groups):
-        bootstrap(
-            labels, scores, Sweep.auc, n_resamples=2, clusters=clusters, sample_weight=weights
-        )
+def _events(sample: _Sample) -> None:
+    for scores in sample.score_widths:
+        events(sample.rare, scores, block=2)
+    for time in (-sample.scores, -sample.scores.astype(np.int64)):
+        events(sample.rare, sample.scores, block=2, time=time)
+    vus(sample.rare, sample.scores, window=2)
 
 
-def _in_two_passes(rows: Rows) -> None:
-    first = FirstPass("higher")
-    first.add(rows)
-    second = SecondPass(first.finish())
-    second.add(rows)
-    second.finish()
-    second.tally.add_entries(second.tally.entries())  # As Dask adds its tallies.
+def _confusion(sample: _Sample) -> None:
+    labels = sample.common
+    for label_type in ("i1", "i2", "i4", "i8", "f4", "f8"):
+        confusion(labels.astype(label_type) + 1, labels, pos_label=2)
+    for scores in sample.score_widths:
+        confusion(labels, scores, threshold=1)
+    for weights in sample.weightings:
+        confusion(labels, labels, sample_weight=weights)
+        confusion_by_group(labels, labels, sample.groups, sample_weight=weights)
+    for keys in (np.array(list("abcd"))[sample.groups], -sample.scores):
+        confusion_by_group(labels, labels, keys)
+
+
+STEPS = [_ranking, _tables, _events, _two_passes, _confusion]
+"""They share few kernels, so the build hook takes several at once. The longest come first."""

@@ -46,8 +46,9 @@ def _build_identity() -> str:
 class Entry:
     """The file that holds one kernel, compiled for one signature."""
 
-    def __init__(self, function_name: str, ingredients: str) -> None:
-        digest = hashlib.sha256(f"{_build_identity()} {ingredients}".encode())
+    def __init__(self, function_name: str, fingerprint: str, signature: object) -> None:
+        digest = hashlib.sha256(f"{_build_identity()} {fingerprint}{signature}".encode())
+        self.signature = signature
         self.name = f"{function_name}_{digest.hexdigest()[:32]}"
 
     def read(self) -> bytes | None:
@@ -70,14 +71,18 @@ class Entry:
                     if not level.exists():
                         level.mkdir(mode=0o755, exist_ok=True)
                 if (exposed := _open_to_others(folder)) is None:
-                    with replacing(folder / f"{self.name}.kernel", mode=0o644) as file:
-                        file.write(self._checksum(object_code) + object_code)
+                    self.write_in(folder, object_code)
                     return
         if exposed is not None:
             warn_once(
                 f"fastroc keeps no compiled kernels on disk, because other users can write to "
                 f"{exposed}. Set NUMBA_CACHE_DIR to a folder that is yours alone."
             )
+
+    def write_in(self, folder: Path, object_code: bytes) -> None:
+        """Store the kernel in this folder, whole or not at all."""
+        with replacing(folder / f"{self.name}.kernel", mode=0o644) as file:
+            file.write(self._checksum(object_code) + object_code)
 
     def _checksum(self, object_code: bytes) -> bytes:
         return hashlib.sha256(self.name.encode() + object_code).digest()

@@ -6,7 +6,7 @@ missing is Numba imported.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from fastroc._runtime import cache, loader
 from fastroc._runtime.definitions import Definition
@@ -16,8 +16,18 @@ from fastroc._runtime.signatures import TupleKind, classes_of, kind_of
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _EntryPoint = Callable[[tuple[Any, ...], tuple[Any, ...]], Any]
 
-LOADED: dict[str, _EntryPoint] = {}
-"""The entry points that this process has loaded, by the names of their entries in the cache."""
+
+class Loaded(NamedTuple):
+    """One kernel, for one signature, in this process."""
+
+    entry_point: _EntryPoint
+    entry: cache.Entry
+    object_code: bytes | None
+    """None if no other process could run it."""
+
+
+LOADED: dict[str, Loaded] = {}
+"""By the name of the entry. What is here after `warm_up` is what a wheel carries."""
 
 
 def kernel(function: _Function) -> _Function:
@@ -67,12 +77,12 @@ class Kernel(Definition):
 
     def _entry_point(self, signature: TupleKind) -> _EntryPoint:
         with NO_FORK:
-            entry = cache.Entry(self.function.__name__, f"{self.fingerprint()}{signature}")
+            entry = cache.Entry(self.function.__name__, self.fingerprint(), signature)
             if entry.name not in LOADED and (stored := entry.read()):
-                LOADED[entry.name] = loader.load(stored, entry.name)
+                LOADED[entry.name] = Loaded(loader.load(stored, entry.name), entry, stored)
         if entry.name not in LOADED:
             self._compile(signature, entry)
-        return LOADED[entry.name]
+        return LOADED[entry.name].entry_point
 
     def _compile(self, signature: TupleKind, entry: cache.Entry) -> None:
         wait_ahead_of_logging()
@@ -82,6 +92,7 @@ class Kernel(Definition):
             from fastroc._runtime.build.object_code import compile_kernel
 
             object_code, portable = compile_kernel(self, signature, entry.name)
-            LOADED[entry.name] = loader.load(object_code, entry.name)
+            entry_point = loader.load(object_code, entry.name)
+            LOADED[entry.name] = Loaded(entry_point, entry, object_code if portable else None)
             if portable:
                 entry.write(object_code)

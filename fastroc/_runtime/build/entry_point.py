@@ -122,7 +122,9 @@ class _Writer:
     def boxed(self, kind: Any, value: Any) -> tuple[str, list[Any]]:
         """Return the format and the values from which ``Py_BuildValue`` makes a result."""
         if isinstance(kind, types.BaseTuple):
-            parts = [self.boxed(k, self.builder.extract_value(value, i)) for i, k in enumerate(kind)]
+            parts = [
+                self.boxed(k, self.builder.extract_value(value, i)) for i, k in enumerate(kind)
+            ]
             return f"({''.join(form for form, _ in parts)})", [v for _, part in parts for v in part]
         if kind == types.none:
             return "s", [_POINTER(None)]
