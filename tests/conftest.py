@@ -1,10 +1,12 @@
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fastroc._runtime.compiler import LOADED
 from tests.cli.commands import Command
 
 settings.register_profile(
@@ -75,3 +77,32 @@ def reference(data_folder):
 def command(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Command(capsys, tmp_path)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--shipped-kernels",
+        action="store_true",
+        help="fail a test that reaches a kernel's signature which a wheel would lack",
+    )
+
+
+@pytest.fixture(scope="session")
+def shipped_kernels():
+    code = "import fastroc; fastroc.warm_up(); print(*fastroc._runtime.compiler.LOADED)"
+    root = Path(__file__).parents[1]
+    return set(subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split())
+
+
+@pytest.fixture(autouse=True)
+def _only_shipped_kernels(request):
+    if not request.config.getoption("--shipped-kernels"):
+        yield
+        return
+    allowed = request.getfixturevalue("shipped_kernels")
+    yield
+    missing = LOADED.keys() - allowed
+    allowed |= missing  # Only the first test to reach each is blamed.
+    if not request.node.get_closest_marker("own_kernels"):
+        calls = [f"{name}{LOADED[name].entry.signature}" for name in sorted(missing)]
+        assert not calls, "warm_up must reach these, or users would have to compile them"
