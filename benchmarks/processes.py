@@ -8,13 +8,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def python(code, *arguments, env=None):
+def python(code, *arguments, env=None, cwd=ROOT):
     """Run Python code in a new process, and return what it prints."""
     # As in any installation, Python may keep the bytecode.
     env = {name: value for name, value in (env or os.environ).items() if "BYTECODE" not in name}
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.run(
-        command, cwd=ROOT, env=env, check=True, stdout=subprocess.PIPE, text=True
+        command, cwd=cwd, env=env, check=True, stdout=subprocess.PIPE, text=True
     ).stdout
 
 

@@ -85,6 +85,27 @@ def test_events(log, sized, race):
         assert np.array_equal(np.repeat(table.thresholds, np.diff(counts, prepend=0))[::-1], scores)
 
 
+def test_events_in_time(sized, race):
+    y, s = incidents(sized(10_000_000))
+    time, block = np.arange(len(y)).astype("M8[s]").astype("M8[ns]"), np.timedelta64(100, "s")
+    in_order, by_row = race.cost(
+        "events(time=), rows in order",
+        lambda: fastroc.events(y, s, block=block, time=time),
+        {"without times": lambda: fastroc.events(y, s, block=100)},
+        target=2,
+        repeats=5,
+    )
+    order = np.random.default_rng(1).permutation(len(y))
+    y, s, time = y[order], s[order], time[order]
+    shuffled, _ = race.cost(
+        "events(time=), rows shuffled",
+        lambda: fastroc.events(y, s, block=block, time=time),
+        {"argsort of the times": lambda: np.argsort(time.view(np.int64))},
+        target=1,
+    )
+    assert in_order.sweep() == shuffled.sweep() == by_row.sweep()
+
+
 @pytest.mark.parametrize("log", LOGS)
 def test_vus_of_many_rows(log, sized, race):
     y, s = LOGS[log](sized(10_000_000))

@@ -86,6 +86,10 @@ def test_time_in_reads(sized, race):
         "auc_interval, clusters of 100", 15, lambda: fastroc.auc_interval(y, s, clusters=clusters)
     )
     assert found.standard_error == pytest.approx(error, rel=0.1)  # The rows are independent.
+    found = in_reads(
+        "average_precision_interval", 9, lambda: fastroc.average_precision_interval(y, s)
+    )
+    assert found.low == pytest.approx(table.average_precision_interval().low, rel=1e-9)
     found = in_reads("compare_auc", 18, lambda: fastroc.compare_auc(y, s, other))
     assert found.z == pytest.approx(plain_numpy.delong_z(y, s, other), rel=1e-8)
 
