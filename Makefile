@@ -1,39 +1,56 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Versions to hold in a new environment, as in PINS="numba==0.60.0 numpy==1.26.4".
-PINS ?=
+# More arguments for pip in a new environment, such as a file of constraints.
+PIP_ARGS ?=
 
-.PHONY: demo test test-bounds lint docs bench bench-smoke freeze clean
+.PHONY: install demo kernels test test-bounds test-long lint docs bench bench-smoke freeze clean
 
-# The virtual environment gets each set of extras once, and again when pyproject.toml changes.
+# Each job installs only the extras that it needs, once, and again when pyproject.toml changes.
+JOBS := demo test lint docs bench
 EXTRAS_demo := plot
 EXTRAS_test := cli,dask,lakes,plot,sklearn,test
 EXTRAS_lint := cli,lakes,plot,lint
 # ruff lays out the signatures in the API reference.
 EXTRAS_docs := docs,lint
 EXTRAS_bench := $(EXTRAS_test),bench
+EXTRAS_all := $(EXTRAS_bench),docs,lint
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS_$*)]" $(PINS:%='%')
+	$(BIN)/python -m pip install --quiet $(PIP_ARGS) --editable ".[$(EXTRAS_$*)]"
 	touch $@
+
+# What all jobs need, in one step.
+install: $(VENV)/.has-all
+	touch $(JOBS:%=$(VENV)/.has-%)
 
 demo: $(VENV)/.has-demo
 	mkdir -p build
 	$(BIN)/python examples/well_logs.py build/roc.png
 
-test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -q -n 2
+# Fill the cache on all cores, so that no two workers compile the same kernel.
+COMPILE := $(BIN)/python hatch_build.py build/kernels
+PYTEST := $(BIN)/python -m pytest -q -n 2
 
-# The tests of the kernels, with every index checked. A new file is among them unless named here.
-ABOVE_KERNELS := cli* command* compat* dask* docs* layers plot* processes* released
+kernels: $(VENV)/.has-test
+	$(COMPILE)
+
+test: kernels
+	$(PYTEST) --shipped-kernels
+
+test-long: kernels
+	$(PYTEST) -m long tests
+
+# The tests of the kernels, with every index checked. New ones are among them unless named here.
+ABOVE_KERNELS := cli compat dask plot promises test_docs.py test_layers.py \
+	$(addprefix runtime/test_,cache.py processes.py wheel.py)
 
 test-bounds: $(VENV)/.has-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -q -n 2 tests \
-		$(ABOVE_KERNELS:%=--ignore-glob='*/test_%.py')
+	NUMBA_BOUNDSCHECK=1 $(COMPILE)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests $(ABOVE_KERNELS:%=--ignore=tests/%)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -43,7 +60,7 @@ lint: $(VENV)/.has-lint
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench kernels
 	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-smoke:
