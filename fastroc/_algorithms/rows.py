@@ -24,12 +24,13 @@ from fastroc._types import (
     Indices32,
     Keys,
     Mask,
+    Number,
     Out,
     Payload,
 )
 
-_FOUND_AT_ONCE = 4
-"""Rows that `find_class` writes without asking whether there are so many."""
+SPARE_ROWS = 4
+"""Rows that `list_bits` writes without asking whether there are so many."""
 
 
 class Rows(NamedTuple):
@@ -84,7 +85,7 @@ class Rows(NamedTuple):
 
         The time is proportional to their number. A NaN score is left for a later pass to find.
         """
-        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
+        found = buffers.take("indices", block.stop - block.start + SPARE_ROWS, np.uint32)
         bits, coding = self.scores.bits(block), self.scores.type.coding
         if not take_class(bits, coding, self.positive[block], label, found, keys):
             raise changed_error()
@@ -112,8 +113,20 @@ class Rows(NamedTuple):
         return keys[:remaining], weights[:remaining]
 
     def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
-        found = buffers.take("indices", block.stop - block.start + _FOUND_AT_ONCE, np.uint32)
+        found = buffers.take("indices", block.stop - block.start + SPARE_ROWS, np.uint32)
         return found[: find_class(self.positive[block], label, found)]
+
+
+@kernel
+def list_bits(word: Number, first_row: int, rows: Out[Indices32], count: int) -> int:
+    """Write the row of each set bit after the `count` rows so far, and return the new count."""
+    place, count = np.uint64(count), count + bit_count(word)
+    while True:
+        for _ in range(SPARE_ROWS):
+            rows[place] = first_row + lowest_bit(word)
+            word, place = word & (word - np.uint64(1)), place + np.uint64(1)
+        if not word:
+            return count
 
 
 @kernel
@@ -121,18 +134,12 @@ def find_class(positive: Mask, wanted: bool, rows: Out[Indices32]) -> int:
     """Write the rows of one class in order, and return how many there are.
 
     It packs 64 labels into a word and visits the set bits, so a rare class costs little.
-    `rows` needs room for all rows and `_FOUND_AT_ONCE` more.
+    `rows` needs room for all rows and `SPARE_ROWS` more.
     """
     count, in_words = 0, len(positive) & ~63
     for start in range(0, in_words, 64):
         word = pack_mask(positive, start) ^ (np.uint64(wanted) - np.uint64(1))
-        place, count = np.uint64(count), count + bit_count(word)
-        while True:
-            for _ in range(_FOUND_AT_ONCE):
-                rows[place] = start + lowest_bit(word)
-                word, place = word & (word - np.uint64(1)), place + np.uint64(1)
-            if not word:
-                break
+        count = list_bits(word, start, rows, count)
     for row in range(in_words, len(positive)):
         rows[count] = row
         count += (positive[row] != 0) == wanted

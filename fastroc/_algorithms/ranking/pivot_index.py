@@ -3,15 +3,27 @@
 A row's position counts the pivots below its key twice and an equal pivot once. So among
 distinct pivots, even positions are the gaps and odd ones are ties.
 
-A node cuts its range of keys into equal spans, and maps each span linearly onto as much room as
-its pivots deserve. That map never falls as the key rises, and spreads the pivots about evenly. Its
-whole part is a cell, and the first 16 bits of its fraction are a fingerprint. A cell is 32 bytes:
-the fingerprints of up to 13 pivots, and then its head, the position at which it starts. One vector
-compare therefore places a row, with one access to memory and no branch.
+A node cuts its range of keys into equal spans, and stretches each span over one cell for each of
+its pivots. So every key has a spot among the cells, which never falls as the key rises. The spot's
+whole part is a cell, and the first 7 bits of its fraction are a fingerprint. Here is the key 230,
+among ten pivots::
 
-Two things need a second look. An equal fingerprint is settled against the keys themselves. A cell
-with too many pivots points to a node of its own, over just their range. Every two levels use up at
-least four bits of the key, so any distribution takes linear time.
+    pivots          |  10   70  | 130 150 170 190 200 225 245 |    320     |
+    spans  | below  |  10..129  |          130..249           |  250..369  | above
+    cells  |   0    |   1   2   |  3   4   5   6   7   8   9  |     10     |  11
+                                                       |
+        spot of 230 = 3 + 7 * (230 - 130) / 120 = 8.83 |  cell 8, fingerprint 106 of 128
+                                                       |
+                     | head: 14 | fingerprints: 69 (that of 225), none, none, none |
+
+The head is the position at which the cell starts: seven pivots lie in earlier cells. One
+fingerprint is below 106 and none is equal, so the position is 14 + 2. That takes one access to the
+cells and no branch. Real spans are a power of two wide, so that a shift finds them.
+
+Two things need a second look. An equal fingerprint, or a cell with over four pivots, is settled
+against the pivots themselves: about one row in a hundred, besides the ties. A crowded cell points
+to a node of its own, over just its pivots' range. Each level uses up at least four bits of the key,
+so any distribution takes linear time.
 """
 
 import sys
@@ -20,82 +32,127 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
-from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.rows import SPARE_ROWS, Rows, list_bits
 from fastroc._errors import InputError
-from fastroc._runtime.buffers import Buffers, aligned
+from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import (
     KEYS_PER_LINE,
+    bit_count,
     bit_length,
-    first_at_least,
-    load_high_fields,
-    load_pair,
-    lowest_bit,
     pack_flags,
     prefetch,
-    wide_product,
 )
-from fastroc._types import Array, Bits, Indices, Indices32, Keys, Mask, Number, Out
+from fastroc._types import Bits, Indices, Indices32, Keys, Mask, Number, Out
 
-ROOM = 13
-"""Fingerprints in a cell. An empty one always follows, which ends a search, and then the head."""
-FILL = 6
-"""Pivots to a cell, on average. Then about one cell in 300 is too full by chance."""
+FINGERPRINTS = 4
+"""In a cell. With one pivot to a cell on average, one cell in 270 has more by chance."""
+MAX_SCANNED = 8
+"""A cell with more pivots is crowded: a node of its own is quicker than a scan through them."""
 SPANS_PER_OCTILE = 4
 """Where the pivots are densest. More would crowd the first-level cache, and spread no better."""
 MAX_SPANS = 1 << 15
 """Enough for eight spans to each power of two, where floats of both signs cover all exponents."""
-MAX_EVEN_CELLS = 1 << 14
-"""A root whose spans all get equal room wastes cells, but maps a key without a look-up. That pays
-while the cells stay in the second-level cache."""
-ROWS_PER_EVEN_CELL = 4
-"""It also takes so many rows to pay for clearing each cell."""
+MAX_SPARE_CELLS = 1 << 16
+"""A root of one span wastes cells where the pivots are sparse, but saves a look-up for each row.
+That pays while the cells stay in the second-level cache."""
+ROWS_PER_SPARE_CELL = 4
+"""It also takes so many rows to pay for writing each cell."""
 MAX_REPEATS = 4
 """How often one key may be a pivot. Repeats share a cell, and no node could tell them apart."""
 MAX_PIVOTS = 2**30 - 1
 """A head has 31 bits for a position."""
-STRIDE = 128
+STRIDE = 256
 """Rows that go through each step together. Short loops over so many beat one long loop."""
+WORKSPACE_WORDS = 6 * STRIDE
+"""The memory that `workspace_in` divides."""
 
-_CACHED_PIVOTS = 1 << 15
-"""The cells of more pivots get pushed out of the cache, and are worth asking for early."""
 _CROWDED = 1 << 31
 """Marks a head that is no position, but where the cell's own node starts."""
-_EMPTY = 0xFFFF
-_WORDS, _HEAD = 8, 7
-"""A cell's 32-bit words, and which of them is its head."""
+_UNSURE = 1
+"""Marks a position that may be too low. It is right as it stands for a tie with one pivot."""
+_MOSTLY_TIES = 60
+"""With more of 64 rows unsure, visiting all rows is quicker than listing those."""
+_CACHED_PIVOTS = 1 << 15
+"""More pivots get pushed out of the cache, and are worth asking for early."""
+_LOW, _HIGH, _SHIFT, _SPANS = range(4)
+"""A node's words: the ends of its range, the bits of a span's width, and then the spans. Each has
+its first cell in the high 32 bits, and its number of cells in the low 32."""
+_LOW_HALF = (1 << 32) - 1
+_EACH_BYTE, _TOP_BITS, _LOW_BITS = 0x01010101, 0x80808080, 0x7F7F7F7F
 _ONE = np.uint64(1)
-_FIRST, _LAST, _SHIFT, _EVEN, _SPANS = range(5)
-"""A node's words: its first and last span, the bits of a span's width, the bits of a span's length
-if all have the same, and then the start and the length of each among the cells."""
-_SHARED_CELLS = 2
-"""Shared equally among a node's spans, so that its two ends never meet in one cell."""
 
 
 class PivotIndex(NamedTuple):
-    """Pivots in order, followed by `LAST_KEY`, with their nodes and cells."""
+    """Pivots in order, followed by `LAST_KEY`, with their nodes and cells.
+
+    A cell has its head in the high 32 bits. Each other byte is 128 less a fingerprint, or else 0.
+    """
 
     pivots: Keys
     nodes: Indices
-    cells: Indices32
+    cells: Indices
 
     @property
     def position_count(self) -> int:
         """The number of gaps and pivots."""
         return 2 * len(self.pivots) - 1
 
-    def locate(
-        self, rows: Rows, block: slice, skipped: bool, buffers: Buffers
-    ) -> tuple[Indices32, int]:
-        """Return the position of each row of a block, or 0 for the `skipped` label, and the sum."""
-        column, score_type = rows.scores
-        bits, positive = score_type.bits(column.values[block]), rows.positive[block]
-        positions = buffers.take("indices", len(bits) + 64, np.uint32)
-        work = np.empty(2 * STRIDE, np.int64)
-        total = locate_rows(bits, score_type.coding, positive, skipped, *self, work, positions)
-        if total < 0:
-            column.refuse_nan()
-        return positions[: len(bits)], total
+    def locate(self, rows: Rows, block: slice, skipped: bool, buffers: Buffers) -> Indices32:
+        """Return the position of each row of a block, or 0 for one with the `skipped` label."""
+        stream = Stream.of(rows, block, skipped)
+        positions = buffers.take("indices", len(stream.bits) + 64, np.uint32)
+        if not locate_rows(stream, self, Memory.from_buffers(buffers), positions):
+            rows.scores.column.refuse_nan()
+        return positions[: len(stream.bits)]
+
+
+class Stream(NamedTuple):
+    """Rows that pass an index. Those with the `skipped` label are the pivots' own class."""
+
+    bits: Bits
+    coding: Coding
+    positive: Mask
+    skipped: bool
+
+    @classmethod
+    def of(cls, rows: Rows, block: slice, skipped: bool) -> "Stream":
+        """Return a block of the rows."""
+        return cls(rows.scores.bits(block), rows.scores.type.coding, rows.positive[block], skipped)
+
+
+class Memory(NamedTuple):
+    """One array that a kernel may divide as it likes, seen as words of 64 bits and of 32."""
+
+    words: Out[Indices]
+    halves: Out[Indices32]
+
+    @classmethod
+    def from_buffers(cls, buffers: Buffers) -> "Memory":
+        """Return enough for a workspace."""
+        words = buffers.take("workspace", WORKSPACE_WORDS, np.int64)
+        return cls(words, words.view(np.uint32))
+
+
+class Workspace(NamedTuple):
+    """What a stride of rows holds between the steps of `locate_offsets`."""
+
+    offsets: Indices
+    """Each key's distance from the low end of the root's range."""
+    fetched: Indices
+    """Each row's span, and later its cell."""
+    fetched_halves: Indices32
+    """The same memory: the fingerprints of each cell, and then its head."""
+    wanted: Indices32
+    """What to fetch next."""
+    fractions: Indices32
+    """How far into that each key is."""
+    waiting: Indices32
+    """The rows that need a second look."""
+    answers: Indices32
+    """What the next node says of those."""
+    positions: Indices32
+    """For a caller that does not keep them."""
 
 
 def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
@@ -103,21 +160,17 @@ def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
 
     `row_count` says about how many rows will be located.
     """
-    if len(pivots) > MAX_PIVOTS + 1:
-        raise InputError(
-            f"One class may have at most {MAX_PIVOTS:,} distinct scores here, not "
-            f"{len(pivots) - 1:,}. Summarise the rows in shards with sketch, and merge those."
-        )
-    # Memory that is never touched costs nothing, so there is room for a second level everywhere.
-    room, work = 2 * len(pivots) + 64, np.empty(STRIDE, np.int64)
-    while True:
-        nodes, cells = (
-            np.empty(2 * room, np.int64),
-            aligned(_WORDS * (room + 2 * min(room, MAX_EVEN_CELLS)), np.uint32),
-        )
-        if build_nodes(pivots, row_count, nodes, cells, cells.view(np.uint16), work):
-            return PivotIndex(pivots, nodes, cells.view(np.uint16))
+    # Memory that is never touched costs nothing, so there is room for further levels everywhere.
+    room = 3 * len(pivots) + min(row_count, MAX_SPARE_CELLS) + 64
+    while len(pivots) <= MAX_PIVOTS + 1 and room < 3 * _CROWDED:
+        nodes, cells = np.empty((2, min(room, _CROWDED)), np.int64)
+        if build_nodes(pivots, row_count, nodes, cells, np.empty(STRIDE, np.int64)):
+            return PivotIndex(pivots, nodes, cells)
         room *= 3
+    raise InputError(
+        f"One class has {len(pivots) - 1:,} distinct scores, and an index holds at most "
+        f"{MAX_PIVOTS:,}. Summarise the rows in shards with sketch, and merge those."
+    )
 
 
 @kernel
@@ -130,211 +183,316 @@ def seldom_repeat(keys: Keys) -> bool:
 
 
 @kernel
-def _spread(nodes: Indices, span: Number, key: int, shift: int) -> Number:
-    """Return a key's cell, above 32 bits of its place in that cell. `span` is the key's word."""
-    return nodes[span] + np.int64(wide_product(key << (-shift & 63), nodes[span + _ONE])[0])
+def holds_workspace(memory: Memory) -> bool:
+    """Tell whether there is room. Past this test, the compiler knows where each array starts."""
+    return len(memory.words) >= WORKSPACE_WORDS and len(memory.halves) >= 2 * WORKSPACE_WORDS
 
 
 @kernel
-def _read_cell(cells: Array, cell: Number, fingerprint: Number) -> Number:
-    """Return the position that a cell gives, made odd if it has an equal fingerprint."""
-    start = np.uint64(cell) * np.uint64(2 * _WORDS)
-    below = first_at_least(cells, start, fingerprint)
-    head = load_pair(cells, start + np.uint64(2 * _HEAD))
-    return np.uint32(head + below + below + np.uint64(cells[start + below] <= fingerprint))
+def workspace_in(memory: Memory) -> Workspace:
+    """Divide the first `WORKSPACE_WORDS` of some memory, so that no vector straddles two lines."""
+    start = -(np.int64(memory.words.ctypes.data) >> 3) & (KEYS_PER_LINE - 1)
+    words, halves = memory.words[start:], memory.halves[2 * start :]
+    return Workspace(
+        words[4 * STRIDE : 5 * STRIDE + 2 * KEYS_PER_LINE],
+        words[:STRIDE],
+        halves[: 2 * STRIDE],
+        halves[2 * STRIDE : 3 * STRIDE],
+        halves[3 * STRIDE : 4 * STRIDE],
+        halves[6 * STRIDE : 7 * STRIDE + SPARE_ROWS],
+        halves[4 * STRIDE : 5 * STRIDE],
+        halves[5 * STRIDE : 6 * STRIDE],
+    )
 
 
 @kernel
 def locate_rows(
-    bits: Bits,
-    coding: Coding,
-    positive: Mask,
-    skipped: bool,
-    pivots: Keys,
-    nodes: Indices,
-    cells: Array,
-    work: Out[Indices],
-    positions: Out[Indices32],
-) -> Number:
-    """Write each row's position, and return their sum, or -1 if a score is NaN.
+    stream: Stream, index: PivotIndex, memory: Memory, positions: Out[Indices32]
+) -> bool:
+    """Write each row's position, and tell whether all scores were numbers.
 
-    `work` needs room for two strides, and `positions` for 64 more than the rows.
+    `positions` needs room for 64 more than the rows.
     """
-    first, last, shift, even = nodes[_FIRST], nodes[_LAST], nodes[_SHIFT] & 63, nodes[_EVEN] & 63
-    keys, mapped = work[:STRIDE], work[STRIDE : 2 * STRIDE]
-    greatest = total = 0
-    for start in range(0, len(bits), STRIDE):
-        own_bits, labels, found = bits[start : start + STRIDE], positive[start:], positions[start:]
-        size, padded = len(own_bits), (len(own_bits) + 63) & ~63
-        for i in range(size):
-            greatest = max(greatest, own_bits[i] & coding.magnitude)
-            key, kept = key_of(own_bits[i], coding), (labels[i] != 0) != skipped
-            span = min(max(key >> shift, first), last) - first
-            keys[i], mapped[i] = key if kept else 0, span + span if kept else 0
-        if even:
-            for i in range(size):
-                fraction = np.uint64(keys[i] << (-shift & 63)) >> np.uint64(-even & 63)
-                mapped[i] = mapped[i] << (even - 1 & 63) | np.int64(fraction)
-        else:
-            for i in range(size):
-                mapped[i] = _spread(nodes, np.uint64(mapped[i] + _SPANS), keys[i], shift)
-                if len(pivots) > _CACHED_PIVOTS:
-                    prefetch(cells, mapped[i] >> 32 << 4)
-        for i in range(size, padded):
-            mapped[np.uint64(i)] = 0
-        # Asking for later rows here, a line at a time, hides the wait for them.
-        for line in range(0, padded, KEYS_PER_LINE):
-            prefetch(own_bits, line + 4 * STRIDE)
-            for i in range(KEYS_PER_LINE):
-                cell, fingerprint = load_high_fields(mapped, line + i)
-                found[np.uint64(line + i)] = _read_cell(cells, cell, fingerprint)
-        _look_again(keys, size, pivots, nodes, cells, found)
-        for i in range(size):
-            total += found[i]
-    return total if greatest <= coding.infinity else -1
+    if not holds_workspace(memory):
+        return False
+    work = workspace_in(memory)
+    for start in range(0, len(stream.bits), STRIDE):
+        bits, labels = stream.bits[start : start + STRIDE], stream.positive[start:]
+        if not write_offsets(bits, stream.coding, index, work.offsets):
+            return False
+        prefetch(labels, 4 * STRIDE)
+        for i in range(len(bits)):  # Each of these ties with a pivot, which takes a second look.
+            work.offsets[i] &= -int((labels[i] != 0) != stream.skipped)
+        found = positions[start:]
+        locate_offsets(len(bits), index, work, bits, found)
+        if index.pivots[0] == index.nodes[_LOW]:  # No key is lower, so even the offset 0 tied.
+            for i in range(len(bits)):
+                found[i] *= (labels[i] != 0) != stream.skipped
+    return True
 
 
 @kernel
-def _look_again(
-    keys: Keys, size: int, pivots: Keys, nodes: Indices, cells: Array, found: Out[Indices32]
+def write_offsets(bits: Bits, coding: Coding, index: PivotIndex, offsets: Out[Indices]) -> bool:
+    """Write each key's offset in the root's range, and tell whether all scores were numbers.
+
+    A key beyond the range becomes its end, which has the same position.
+    """
+    low, high, headroom = index.nodes[_LOW], index.nodes[_HIGH], 0
+    for i in range(len(bits)):
+        headroom |= coding.infinity - (bits[i] & coding.magnitude)
+        offsets[i] = min(max(key_of(bits[i], coding), low), high) - low
+    return headroom >= 0
+
+
+@kernel
+def search_offset(offset: int, index: PivotIndex) -> Number:
+    """Return the position of a single offset, by bisection."""
+    pivots, key = index.pivots[:-1], index.nodes[_LOW] + offset
+    return np.searchsorted(pivots, key) + np.searchsorted(pivots, key, "right")
+
+
+@kernel
+def locate_offsets(
+    count: int, index: PivotIndex, work: Workspace, bits: Bits, found: Out[Indices32]
 ) -> None:
-    """Take rows in crowded cells down to their own nodes, and then settle equal fingerprints."""
-    for start in range(0, size, 64):
-        waiting = pack_flags(found, start, _CROWDED)
-        while waiting:
-            row = np.uint64(start + lowest_bit(waiting))
-            key, node = keys[row], found[row] & (_CROWDED - 2)
-            first, last = nodes[np.uint64(node + _FIRST)], nodes[np.uint64(node + _LAST)]
-            shift = nodes[np.uint64(node + _SHIFT)] & 63
-            span = node + _SPANS + 2 * (min(max(key >> shift, first), last) - first)
-            mapped = _spread(nodes, np.uint64(span), key, shift)
-            found[row] = _read_cell(cells, np.uint32(mapped >> 32), np.uint16(mapped >> 16))
-            waiting &= waiting - _ONE
-            if not waiting:
-                waiting = pack_flags(found, start, _CROWDED)
-        waiting = pack_flags(found, start, 1)
-        while waiting:
-            row = np.uint64(start + lowest_bit(waiting))
-            key, below = keys[row], np.uint64(found[row]) >> _ONE
-            waiting &= waiting - _ONE
-            if pivots[below] != key or key == LAST_KEY or pivots[below + _ONE] == key:
-                while pivots[below] < key:
-                    below += _ONE
-                through = below
-                while through < np.uint64(len(pivots) - 1) and pivots[through] == key:
-                    through += _ONE
-                found[row] = below + through
+    """Write the positions of the first `count` offsets in the workspace, which came from `bits`.
+
+    `found` needs room for the next multiple of 64. Look-ups and arithmetic have loops of their own,
+    since only the arithmetic can use vectors.
+    """
+    shift, spans = index.nodes[_SHIFT], index.nodes[_SPANS:]
+    work.offsets[count:][: 2 * KEYS_PER_LINE] = 0
+    padded = (count + 2 * KEYS_PER_LINE - 1) & -(2 * KEYS_PER_LINE)  # No loop has a remainder.
+    if _span_of(index.nodes[_HIGH] - index.nodes[_LOW], shift):
+        for i in range(padded):
+            work.fetched[i] = spans[_span_of(work.offsets[i], shift)]
+        for i in range(padded):
+            _note_spot(i, _spot_of(_into_span(work.offsets[i], shift), work.fetched[i]), work)
+    else:
+        only_span = spans[0]
+        for i in range(padded):
+            _note_spot(i, _spot_of(_into_span(work.offsets[i], shift), only_span), work)
+    for line in range(0, padded, KEYS_PER_LINE):
+        prefetch(bits, line + 2 * STRIDE)  # Asking for later rows here hides the wait for them.
+        for lane in range(KEYS_PER_LINE):
+            row = np.uint64(line + lane)
+            work.fetched[row] = index.cells[work.wanted[row]]
+    marks = _read_cells(padded, work, found)
+    while marks & _CROWDED:
+        marks = _descend(count, index, work, found)
+    _settle_unsure(count, index, work, found)
+
+
+@kernel
+def _span_of(offset: int, shift: int) -> Number:
+    """Return the span of a key, from its offset in the node's range."""
+    return np.uint64(offset) >> np.uint64(shift & 63)
+
+
+@kernel
+def _into_span(offset: int, shift: int) -> Number:
+    """Return how far into its span a key is, as a fraction of 32 bits."""
+    return np.uint64(offset << (-shift & 63)) >> np.uint64(32)
+
+
+@kernel
+def _spot_of(fraction: Number, span: int) -> Number:
+    """Return a key's cell in the high 32 bits, and how far into that cell it is in the low 32."""
+    return (span & ~_LOW_HALF) + np.int64(fraction) * (span & _LOW_HALF)
+
+
+@kernel
+def _note_spot(row: int, spot: int, work: Workspace) -> None:
+    work.wanted[np.uint64(row)], work.fractions[np.uint64(row)] = spot >> 32, spot
+
+
+@kernel
+def _read_cells(count: int, work: Workspace, found: Out[Indices32]) -> Number:
+    """Write the position that each row's fetched cell gives. Return the marks that any has.
+
+    Adding the row's fingerprint to a cell's byte gives 128 for an equal fingerprint, and more for
+    a lower one. No sum carries, so one addition makes all four. Each step is cut back to 32 bits,
+    which lets the compiler put eight rows in a register.
+    """
+    marks = np.uint32(0)
+    for i in range(count):
+        stored, head = work.fetched_halves[2 * i], work.fetched_halves[2 * i + 1]
+        sums = np.uint32(stored + (work.fractions[i] >> 25) * _EACH_BYTE)
+        reached = np.uint32(sums & _TOP_BITS)
+        passed = np.uint32(reached & ((sums & _LOW_BITS) + _LOW_BITS))
+        below = np.uint32((passed >> 7) * _EACH_BYTE) >> 24
+        position = found[i] = np.uint32((head + 2 * below) | _UNSURE * (reached != passed))
+        marks = np.uint32(marks | position)
+    return marks
+
+
+@kernel
+def _list_marked(count: int, found: Indices32, mark: int, rows: Out[Indices32]) -> int:
+    """Write the rows whose position has a mark, and return how many there are."""
+    listed = 0
+    for start in range(0, count, 64):
+        within = ~np.uint64(0) >> np.uint64(max(start + 64 - count, 0))
+        listed = list_bits(pack_flags(found, start, mark) & within, start, rows, listed)
+    return listed
+
+
+@kernel
+def _descend(count: int, index: PivotIndex, work: Workspace, found: Out[Indices32]) -> Number:
+    """Take the rows in crowded cells down to the next node. Return the marks that they get."""
+    nodes, root_low = index.nodes, index.nodes[_LOW]
+    waiting = _list_marked(count, found, _CROWDED, work.waiting)
+    for i in range(waiting):
+        row = work.waiting[i]
+        key, node = root_low + work.offsets[row], found[row] & (_CROWDED - 1)
+        low, high = nodes[np.uint64(node + _LOW)], nodes[np.uint64(node + _HIGH)]
+        offset, shift = min(max(key, low), high) - low, nodes[np.uint64(node + _SHIFT)]
+        work.wanted[i] = np.uint64(node + _SPANS) + _span_of(offset, shift)
+        work.fractions[i] = _into_span(offset, shift)
+    for i in range(waiting):
+        work.fetched[i] = nodes[work.wanted[i]]
+    for i in range(waiting):
+        _note_spot(i, _spot_of(work.fractions[i], work.fetched[i]), work)
+    for i in range(waiting):
+        work.fetched[i] = index.cells[work.wanted[i]]
+    marks = _read_cells(waiting, work, work.answers)
+    for i in range(waiting):
+        found[work.waiting[i]] = work.answers[i]
+    return marks
+
+
+@kernel
+def _settle_unsure(count: int, index: PivotIndex, work: Workspace, found: Out[Indices32]) -> None:
+    low = index.nodes[_LOW]
+    if bit_count(pack_flags(found, 0, _UNSURE)) > _MOSTLY_TIES:
+        for i in range(count):
+            if found[i] & _UNSURE:
+                found[i] = _settle(low + work.offsets[i], found[i], index.pivots)
+        return
+    waiting = _list_marked(count, found, _UNSURE, work.waiting)
+    if len(index.pivots) > _CACHED_PIVOTS:
+        for i in range(waiting):
+            prefetch(index.pivots, found[work.waiting[i]] >> 1)
+    for i in range(waiting):
+        row = work.waiting[i]
+        found[row] = _settle(low + work.offsets[row], found[row], index.pivots)
+
+
+@kernel
+def _settle(key: int, unsure: Number, pivots: Keys) -> Number:
+    """Return a key's position, from the pivots at and after its unsure one."""
+    below = np.uint64(unsure) >> _ONE
+    if pivots[below] == key and pivots[below + _ONE] != key:
+        return np.uint64(unsure)
+    while pivots[below] < key:
+        below += _ONE
+    through = below
+    while through < np.uint64(len(pivots) - 1) and pivots[through] == key:
+        through += _ONE
+    return below + through
 
 
 @kernel
 def build_nodes(
-    pivots: Keys,
-    row_count: int,
-    nodes: Out[Indices],
-    cells: Out[Indices32],
-    fingerprints: Out[Array],
-    work: Out[Indices],
+    pivots: Keys, row_count: int, nodes: Out[Indices], cells: Out[Indices], spots: Out[Indices]
 ) -> bool:
     """Write the root, and then a node for each crowded cell. Tell whether there was room.
 
-    `fingerprints` is the memory of `cells`, in 16-bit words. `work` needs room for a stride.
+    `spots` needs room for a stride.
     """
     zero: Number = np.int64(0)  # A plain 0 is a type of its own, and would compile all twice.
-    start = node_end = cell_end = cell = zero
+    start = node_end = cell_end = cell = crowded = zero
     stop: Number = len(pivots) - 1
-    even_cells = min(
-        min(row_count // ROWS_PER_EVEN_CELL, MAX_EVEN_CELLS), len(cells) // _WORDS >> 1
-    )
-    while node_end + stop - start + 32 <= min(len(nodes), _CROWDED):
-        own, node = pivots[start:stop], nodes[node_end:]
-        words, next_cell = _plan_node(own, cell_end, even_cells, node)
-        if _WORDS * next_cell > len(cells):
-            break
-        _fill_cells(own, start, node, cell_end, next_cell, cells, fingerprints, work)
-        node_end, cell_end, even_cells = node_end + words, next_cell, zero
-        while cell < cell_end and cells[np.uint64(_WORDS * cell + _HEAD)] != _CROWDED:
-            cell += 1
-        if cell == cell_end:
+    spare = min(row_count // ROWS_PER_SPARE_CELL, MAX_SPARE_CELLS)
+    while max(stop - start, spare) + 32 <= min(len(nodes) - node_end, len(cells) - cell_end):
+        held, node = pivots[start:stop], nodes[node_end:]
+        node_words, cell_count = _plan_node(held, cell_end, spare, node)
+        node_cells = cells[cell_end : cell_end + cell_count]
+        node_cells[:] = 0
+        _write_fingerprints(held, start, node, cells, spots)
+        crowded += _write_heads(node_cells, start)
+        node_end, cell_end, spare = node_end + node_words, cell_end + cell_count, zero
+        if not crowded:
             return True
-        crowded = cells[_WORDS * cell :]
-        start, stop = np.int64(crowded[0]), np.int64(crowded[1])
-        crowded[0] = _EMPTY << 16 | _EMPTY  # Every search ends at the first fingerprint.
-        crowded[_HEAD] = _CROWDED | node_end
+        while cells[np.uint64(cell)] >= 0:
+            cell += 1
+        start, stop = cells[cell] >> 32 & (_CROWDED - 1), cells[cell] & _LOW_HALF
+        cells[cell] = (_CROWDED | node_end) << 32
+        cell, crowded = cell + 1, crowded - 1
     return False
 
 
 @kernel
-def _plan_node(
-    pivots: Keys, first_cell: int, even_cells: int, node: Out[Indices]
-) -> tuple[int, int]:
+def _plan_node(pivots: Keys, first_cell: int, spare: int, node: Out[Indices]) -> tuple[int, int]:
     """Cut the pivots' range into spans, and give each its cells. Return the words and cells used.
 
-    The spans all get the same number if the fullest one allows that within `even_cells`.
+    The spans become one if `spare` cells are enough to give all of them the fullest one's share.
     """
     count = len(pivots)
     low, high = (pivots[0], pivots[count - 1]) if count else (0, 0)
-    shift = bit_length(np.uint64(high - low) // np.uint64(min(max(count >> 1, 8), MAX_SPANS)))
-    finest = 64 if count >= 8 * FILL else 0
-    for octile in range(finest >> 3):
-        width = pivots[(octile + 1) * (count - 1) >> 3] - pivots[octile * (count - 1) >> 3]
-        finest = min(finest, bit_length(np.uint64(width) // np.uint64(2 * SPANS_PER_OCTILE)))
-    shift = max(max(shift, finest), 1) & 63
+    most_spans = min(max(max(count >> 1, spare >> 3), 8), MAX_SPANS)
+    shift = max(bit_length(np.uint64(high - low) // np.uint64(most_spans)), _dense_shift(pivots))
     # One more span on each side takes all keys outside the range, to empty cells.
-    first, last = (low >> shift) - 1, (high >> shift) + 1
-    spans = node[_SPANS : _SPANS + 2 * (last - first + 1)]
-    for word in range(len(spans)):
-        spans[word] = 0
+    low = max(low, ~LAST_KEY + (1 << shift)) - (1 << shift)
+    high = min(high, LAST_KEY - (1 << shift)) + (1 << shift)
+    spans = node[_SPANS : _SPANS + np.int64(_span_of(high - low, shift)) + 1]
+    spans[:] = 0
     for i in range(count):
-        spans[np.uint64(2 * ((pivots[i] >> shift) - first))] = i + 1
-    before = fullest = 0
-    for word in range(0, len(spans), 2):
-        held = spans[word] = max(spans[word] - before, 0)
-        before, fullest = before + held, max(fullest, held)
-    even = 32 + bit_length(fullest // FILL)
-    if last - first + 1 > even_cells >> (even - 32):
-        even = 0
-    share = (_SHARED_CELLS << 32) // (last - first - 1)
-    place = first_cell << 32
-    for word in range(0, len(spans), 2):
-        length = 1 << even if even else share + spans[word] * ((1 << 32) // FILL)
-        spans[word], spans[word + 1] = place, length
-        if not even and (word == 0 or word + 2 == len(spans)):
-            place = (place + (1 << 32) - 1) >> 32 << 32
-            spans[word], spans[word + 1], length = place, 0, 1 << 32
-        place += length
-    node[_FIRST], node[_LAST], node[_SHIFT], node[_EVEN] = first, last, shift, even
-    return _SPANS + len(spans), place >> 32
+        spans[_span_of(pivots[i] - low, shift)] = i + 1
+    before, fullest = -1, 0  # As if the first span had one more pivot, for its empty cell.
+    for span in range(len(spans)):
+        through = max(spans[span], before)
+        spans[span] = (first_cell + before + 1) << 32 | through - before
+        before, fullest = through, max(fullest, through - before)
+    node[_LOW], node[_HIGH], node[_SHIFT] = low, high, shift
+    whole_shift = bit_length(high - low)
+    if fullest * len(spans) > spare or whole_shift > 63:
+        return _SPANS + len(spans), count + 2
+    node[_SHIFT], spans[0] = whole_shift, first_cell << 32 | fullest << (whole_shift - shift)
+    return _SPANS + 1, fullest * len(spans)
 
 
 @kernel
-def _fill_cells(
-    pivots: Keys,
-    before: int,
-    node: Indices,
-    first_cell: int,
-    end_cell: int,
-    cells: Out[Indices32],
-    fingerprints: Out[Array],
-    mapped: Out[Indices],
+def _dense_shift(pivots: Keys) -> int:
+    """Return the bits of a span's width that suit the eighth of the pivots that lies closest."""
+    shift, last = 61, len(pivots) - 1
+    for octile in range(8 if len(pivots) else 0):
+        width = pivots[(octile + 1) * last >> 3] - pivots[octile * last >> 3]
+        shift = min(shift, bit_length(np.uint64(width) // np.uint64(2 * SPANS_PER_OCTILE)))
+    return max(shift, 1)
+
+
+@kernel
+def _write_fingerprints(
+    pivots: Keys, before: int, node: Indices, cells: Out[Indices], spots: Out[Indices]
 ) -> None:
-    """Write a node's cells. A crowded one gets the range of its pivots, until it has a node."""
-    own, shift = cells[_WORDS * first_cell : _WORDS * end_cell], node[_SHIFT] & 63
-    for word in range(len(own)):
-        own[word] = 0 if word & _HEAD == _HEAD else _EMPTY << 16 | _EMPTY
-    previous, lane, origin = -1, 0, _SPANS - 2 * node[_FIRST]
+    """Give each cell with pivots its last four fingerprints, and the pivots up to its end."""
+    low, shift, spans = node[_LOW], node[_SHIFT], node[_SPANS:]
+    previous, stored = -1, 0
     for start in range(0, len(pivots), STRIDE):
         keys = pivots[start : start + STRIDE]
-        for i in range(len(keys)):  # Apart, or each load would wait for the last store's address.
-            mapped[i] = _spread(node, np.uint64(origin + 2 * (keys[i] >> shift)), keys[i], shift)
         for i in range(len(keys)):
-            cell = mapped[i] >> 32
-            lane = (lane + 1) & -int(cell == previous)
-            previous = cell
-            fingerprints[np.uint64(2 * _WORDS * cell + min(lane, ROOM - 1))] = mapped[i] >> 16
-            cells[np.uint64(_WORDS * cell + _HEAD)] = lane + 1
-    for start in range(0, len(own), _WORDS):
-        held = own[np.uint64(start + _HEAD)]
-        own[np.uint64(start + _HEAD)] = 2 * before
-        if held > ROOM:
-            own[start], own[start + 1], own[start + _HEAD] = before, before + held, _CROWDED
-        before += held
+            spots[i] = spans[_span_of(keys[i] - low, shift)]
+        for i in range(len(keys)):
+            spots[i] = _spot_of(_into_span(keys[i] - low, shift), spots[i])
+        for i in range(len(keys)):
+            cell, fingerprint = spots[i] >> 32, spots[i] >> 25 & 127
+            stored = ((stored << 8) & -int(cell == previous) | 128 - fingerprint) & _LOW_HALF
+            cells[np.uint64(cell)], previous = (before + start + i + 1) << 32 | stored, cell
+
+
+@kernel
+def _write_heads(cells: Out[Indices], before: int) -> int:
+    """Finish a node's cells, and return how many are crowded.
+
+    Those get the range of their pivots, until they have a node.
+    """
+    crowded = 0
+    for i in range(len(cells)):
+        through = max(cells[i] >> 32, before)
+        cells[i] = 2 * before << 32 | cells[i] & _LOW_HALF
+        if through - before > FINGERPRINTS:
+            cells[i] |= _UNSURE << 32
+            if through - before > MAX_SCANNED:
+                cells[i], crowded = (_CROWDED | before) << 32 | through, crowded + 1
+        before = through
+    return crowded

@@ -1,8 +1,8 @@
 """Ranking without moving the common class: index the rare one, and stream all rows past it.
 
 A ROC curve turns only where the classes meet. So the rare class's keys are gathered and sorted,
-and become the pivots of an index. One pass then finds each other row's position among them, in
-row order. Summing the positions gives the AUC. Tallying them gives the curve, with one point for
+and become the pivots of an index. One pass then finds each other row's position among them.
+Summing the positions gives the AUC. Tallying them gives the curve, with one point for
 each pivot and each gap. Memory grows with the rare class alone.
 """
 
@@ -16,14 +16,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.keys import LAST_KEY, Coding
+from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.ranking.pivot_index import (
     STRIDE,
+    WORKSPACE_WORDS,
+    Memory,
     PivotIndex,
+    Stream,
     build_nodes,
+    holds_workspace,
     index_pivots,
-    locate_rows,
+    locate_offsets,
+    search_offset,
     seldom_repeat,
+    workspace_in,
+    write_offsets,
+)
+from fastroc._algorithms.ranking.sifting import (
+    VOTERS,
+    elect,
+    put_back,
+    set_aside,
+    sift,
+    sort_sifted,
+    voting_row,
 )
 from fastroc._algorithms.rows import Rows, take_class
 from fastroc._algorithms.sorting.partition import BLOCK_ROWS, require_countable, sort_all
@@ -34,7 +50,7 @@ from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LOOK_AHEAD, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
-from fastroc._types import Array, Bits, Counts, Floats, Indices, Indices32, Keys, Mask, Number, Out
+from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Mask, Number, Out
 
 RARE_BLOCK_ROWS = 1 << 18
 """Half a millisecond's work: Ctrl-C is heard, and sixteen threads do not queue for the GIL."""
@@ -44,10 +60,12 @@ ROWS_PER_POSITION = 8
 """A tally pays for being cleared and added up once it has so many rows for each entry."""
 MAX_TALLIES = 16
 """One for each thread of a large machine."""
-ONE_CALL_ROWS = 1 << 18
+ONE_CALL_ROWS = 1 << 19
 """Up to here a second thread gains nothing, and one kernel can do all the steps."""
-_WORDS_PER_PIVOT, _FIXED_WORDS = 24, 1024
-"""That kernel's memory, besides the positions. Most of it is spare, and is never touched."""
+_WORDS_PER_PIVOT, _FIXED_WORDS = 12, WORKSPACE_WORDS + 256
+"""That kernel's memory, besides a word for each row. Most of it is spare, and is never touched."""
+_UNUSED = np.empty(0, np.uint32)
+"""For an array that `rank_rows` can do without. None would compile that large kernel once more."""
 
 
 class RareClass(NamedTuple):
@@ -67,7 +85,10 @@ class RareClass(NamedTuple):
         cls, label: bool, keys: Keys, weights: Floats | None, row_count: int = sys.maxsize
     ) -> "RareClass":
         """Index keys in any order, whose memory this takes over. `PADDING` follows them."""
-        sort_all(keys[:-PADDING], weights)
+        if weights is None:
+            sort_sifted(keys[:-PADDING])
+        else:
+            sort_all(keys[:-PADDING], weights)
         return cls.from_sorted(label, keys, weights, row_count)
 
     @classmethod
@@ -89,7 +110,7 @@ class RareClass(NamedTuple):
     def count_pairs(self, rows: Rows) -> int:
         """Return twice the pairs in which the pivot comes first, a tie being half a pair."""
         if self.all_distinct:
-            return _sum_positions(self.pivots, rows, self.label, None)
+            return _sum_positions(self.pivots, rows, self.label, _UNUSED)
         twice_ahead = np.empty(self.pivots.position_count, np.uint32)
         _count_twice_ahead(self.before, twice_ahead)
         return _sum_positions(self.pivots, rows, self.label, twice_ahead)
@@ -100,9 +121,9 @@ class RareClass(NamedTuple):
             shares = self.before / self.before[-1]
 
         def weigh(block: slice, buffers: Buffers) -> tuple[float, float]:
-            positions, _ = self.pivots.locate(rows, block, self.label, buffers)
-            own = rows.positive[block], self.label, weights[block]
-            return weigh_positions(positions, *own, shares)
+            positions = self.pivots.locate(rows, block, self.label, buffers)
+            positive = rows.positive[block]
+            return weigh_positions(positions, positive, self.label, weights[block], shares)
 
         sums = Team(rows.size, Pace.LOCATING_ROWS).map(weigh, stream_blocks(rows.size))
         return math.fsum(first for first, _ in sums), math.fsum(last for _, last in sums)
@@ -118,9 +139,12 @@ class RareClass(NamedTuple):
         def tally_blocks(first: int, buffers: Buffers) -> Counts:
             sums = self.empty_tally(weighted=rows.weights is not None)
             for block in blocks[first::count]:
-                positions, _ = self.pivots.locate(rows, block, self.label, buffers)
-                weights = None if rows.weights is None else rows.weights[block]
-                tally_positions(positions, rows.positive[block], self.label, weights, sums)
+                if rows.weights is None:
+                    _rank_block(self.pivots, rows, block, self.label, _UNUSED, sums, buffers)
+                else:
+                    positions = self.pivots.locate(rows, block, self.label, buffers)
+                    weights = rows.weights[block]
+                    tally_positions(positions, rows.positive[block], self.label, weights, sums)
                 team.stop_if_cancelled()
             return sums
 
@@ -133,8 +157,8 @@ class RareClass(NamedTuple):
 
     def curve(self, tally: Counts) -> tuple[Counts, Counts]:
         """Return `tp` and `fp` at the origin and after each position."""
-        own, other = np.repeat(self.before, 2), cumulative(tally)
-        return (own, other) if self.label else (other, own)
+        rare, common = np.repeat(self.before, 2), cumulative(tally)
+        return (rare, common) if self.label else (common, rare)
 
 
 def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
@@ -142,30 +166,43 @@ def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
     (column, score_type), size = rows.scores, len(rows.positive)
     if size <= ONE_CALL_ROWS:
         # One allocation and one call, because at this size Python's share of the time counts.
-        memory = np.empty(size // 2 + _WORDS_PER_PIVOT * count + _FIXED_WORDS, np.int64)
-        views = memory, memory.view(np.uint32), memory.view(np.uint16)
-        bits = score_type.bits(column.values)
-        pairs: int = _count_pairs_at_once(
-            bits, score_type.coding, rows.positive, label, count, *views
-        )
+        words = np.empty(size + _WORDS_PER_PIVOT * count + _FIXED_WORDS, np.int64)
+        stream = Stream(score_type.bits(column.values), score_type.coding, rows.positive, label)
+        pairs: int = _count_pairs_at_once(stream, count, Memory(words, words.view(np.uint32)))
         if pairs >= 0:
             return pairs
     keys, _ = gather_class(rows, label, count)
-    sort_all(keys[:count], None)
+    sort_sifted(keys[:count])
     # The odd tie, as among float32 scores, can stay in the index. That saves a look-up a row.
     if seldom_repeat(keys[:count]):
-        return _sum_positions(index_pivots(keys[: count + 1], size), rows, label, None)
+        return _sum_positions(index_pivots(keys[: count + 1], size), rows, label, _UNUSED)
     return RareClass.from_sorted(label, keys, None, size).count_pairs(rows)
 
 
-def _sum_positions(index: PivotIndex, rows: Rows, skipped: bool, values: Indices32 | None) -> int:
+def _sum_positions(index: PivotIndex, rows: Rows, skipped: bool, values: Indices32) -> int:
     """Return the sum of the other class's positions, or of the `values` at those."""
 
     def add_up(block: slice, buffers: Buffers) -> int:
-        positions, total = index.locate(rows, block, skipped, buffers)
-        return total if values is None else int(_sum_at(values, positions))
+        return _rank_block(index, rows, block, skipped, values, _UNUSED, buffers)
 
     return sum(Team(rows.size, Pace.LOCATING_ROWS).map(add_up, stream_blocks(rows.size)))
+
+
+def _rank_block(
+    index: PivotIndex,
+    rows: Rows,
+    block: slice,
+    skipped: bool,
+    values: Indices32,
+    tally: Counts,
+    buffers: Buffers,
+) -> int:
+    stream, memory = Stream.of(rows, block, skipped), Memory.from_buffers(buffers)
+    total: int = rank_rows(stream, index, values, tally, memory)
+    if total < 0:
+        rows.scores.column.refuse_nan()
+        raise changed_error()
+    return total
 
 
 def total_tally(tallies: Sequence[Counts]) -> Counts:
@@ -211,42 +248,71 @@ def gather_class(rows: Rows, label: bool, count: int) -> tuple[Keys, Floats | No
 
 
 @kernel
-def _count_pairs_at_once(
-    bits: Bits,
-    coding: Coding,
-    positive: Mask,
-    label: bool,
-    count: int,
-    words: Out[Indices],
-    halves: Out[Indices32],
-    quarters: Out[Array],
-) -> Number:
-    """Do all the steps of `count_pairs_by_index`, in three views of one memory.
+def _count_pairs_at_once(stream: Stream, count: int, memory: Memory) -> Number:
+    """Do all the steps of `count_pairs_by_index` in one memory.
 
     Return -1 for anything unusual, which the separate steps then deal with.
     """
-    pivots_at = 2 * STRIDE + len(bits) // 2 + 64
-    before_at = pivots_at + count + PADDING
+    (bits, coding, positive, label), (words, halves) = stream, memory
+    before_at = WORKSPACE_WORDS + count + PADDING
     nodes_at = before_at + count + PADDING
-    cells_at = nodes_at + 4 * count + 64
-    cells_at += -(int(np.int64(words.ctypes.data)) // 8 + cells_at) & 7  # On a cache line.
-    positions, cells = halves[4 * STRIDE : 2 * pivots_at], halves[2 * cells_at :]
-    keys, before, nodes = words[pivots_at:before_at], words[before_at:], words[nodes_at:cells_at]
-    if not take_class(bits, coding, positive, label, positions, keys[:count]):
+    cells_at = nodes_at + 4 * count + len(bits) // 4 + 64
+    keys, before = words[WORKSPACE_WORDS:before_at], words[before_at:nodes_at]
+    nodes, cells = words[nodes_at:cells_at], words[cells_at:]
+    if not take_class(bits, coding, positive, label, halves[2 * cells_at :], keys[:count]):
         return -1
-    sort_keys(keys[:count], None, before, None, cells, halves[2 * nodes_at :])
+    remaining, common = set_aside(keys[:count], words)
+    sort_keys(keys[:remaining], None, before, None, halves[2 * cells_at :], halves[2 * nodes_at :])
+    put_back(keys, remaining, common)
     keys[count] = LAST_KEY
     kept = count if seldom_repeat(keys[:count]) else drop_repeats(keys, before)
-    pivots, fingerprints = keys[: kept + 1], quarters[4 * cells_at :]
-    if not build_nodes(pivots, len(bits), nodes, cells, fingerprints, words):
+    values = halves[len(halves) - (2 * kept + 1 if kept < count else 0) :]
+    if kept < count:
+        _count_twice_ahead(before[: kept + 1], values)
+    index = PivotIndex(keys[: kept + 1], nodes, cells[: len(cells) - kept - 1])
+    if not build_nodes(index.pivots, len(bits), index.nodes, index.cells, words):
         return -1
-    total = locate_rows(
-        bits, coding, positive, label, pivots, nodes, fingerprints, words, positions
-    )
-    if total < 0 or kept == count:
-        return total
-    _count_twice_ahead(before[: kept + 1], cells)
-    return _sum_at(cells, positions[: len(bits)])
+    return rank_rows(stream, index, values, halves[:0], memory)
+
+
+@kernel
+def rank_rows(
+    stream: Stream, index: PivotIndex, values: Indices32, tally: Out[Indices32], memory: Memory
+) -> Number:
+    """Add each row to the `tally` of its position, if there is a tally.
+
+    Otherwise return the sum of the `values` at the positions, or of the positions themselves. The
+    order of the rows does not matter to either, so they can be sifted. Return -1 for a NaN score.
+    """
+    if not holds_workspace(memory):
+        return -1
+    (bits, coding, positive, skipped), work, total = stream, workspace_in(memory), 0
+    for voter in range(VOTERS):
+        row = voting_row(voter, len(bits))
+        write_offsets(bits[row : row + 1], coding, index, work.offsets[voter:])
+    common = elect(work.offsets)
+    for start in range(0, len(bits), STRIDE):
+        stride = bits[start : start + STRIDE]
+        if not write_offsets(stride, coding, index, work.offsets):
+            return -1
+        count, common = sift(work.offsets[: len(stride)], positive[start:], skipped, common)
+        locate_offsets(count, index, work, stride, work.positions)
+        if len(tally):
+            for i in range(count):
+                tally[work.positions[i]] += 1
+        elif len(values):
+            for i in range(count):
+                total += values[work.positions[i]]
+        else:
+            for i in range(count):
+                total += work.positions[i]
+    for offset, rows in ((common.low, common.low_rows), (common.high, common.high_rows)):
+        position = search_offset(offset, index)
+        if len(tally):
+            tally[position] += rows
+        else:
+            total += rows * (values[position] if len(values) else position)
+    return total
 
 
 @kernel
@@ -270,14 +336,6 @@ def _count_twice_ahead(before: Indices, twice_ahead: Out[Indices32]) -> None:
 
 
 @kernel
-def _sum_at(values: Indices32, positions: Indices32) -> Number:
-    total = 0
-    for i in range(len(positions)):
-        total += values[positions[i]]
-    return total
-
-
-@kernel
 def weigh_positions(
     positions: Indices32, positive: Mask, skipped: bool, weights: Floats, shares: Floats
 ) -> tuple[float, float]:
@@ -289,16 +347,16 @@ def weigh_positions(
     behind = behind_error = ahead = ahead_error = 0.0
     one = np.uint64(1)
     for start in range(0, len(positions), PLAIN_TERMS):
-        own, labels = positions[start : start + PLAIN_TERMS], positive[start:]
-        own_weights, own_behind, own_ahead = weights[start:], 0.0, 0.0
-        for i in range(len(own)):
-            position = np.uint64(own[i])
+        piece, labels = positions[start : start + PLAIN_TERMS], positive[start:]
+        piece_weights, piece_behind, piece_ahead = weights[start:], 0.0, 0.0
+        for i in range(len(piece)):
+            position = np.uint64(piece[i])
             share = shares[position >> one] + shares[(position + one) >> one]
-            weight = own_weights[i] * ((labels[i] != 0) != skipped)
-            own_behind += weight * share
-            own_ahead += weight * (2 - share)
-        behind, behind_error = add(behind, behind_error, own_behind)
-        ahead, ahead_error = add(ahead, ahead_error, own_ahead)
+            weight = piece_weights[i] * ((labels[i] != 0) != skipped)
+            piece_behind += weight * share
+            piece_ahead += weight * (2 - share)
+        behind, behind_error = add(behind, behind_error, piece_behind)
+        ahead, ahead_error = add(ahead, ahead_error, piece_ahead)
     return behind + behind_error, ahead + ahead_error
 
 

@@ -38,7 +38,7 @@ def choose_route(rows: Rows, pivot_count: int, *, buckets_tally: bool = False) -
     size = len(rows.positive)
     require_countable(size)
     # Few rows leave no time for a sample, and the index needs none.
-    if size <= ONE_CALL_ROWS:
+    if size <= ONE_CALL_ROWS // 2:
         return Route.INDEX
     # Few distinct scores need no ordering at all: a hash table counts them.
     if table := tabulate_ties(rows):

@@ -1,0 +1,121 @@
+"""Taking out the keys that need no search: those of the pivots' own class, and two common ones.
+
+Probabilities that saturate at 0 and 1, or a default score, can hold most of the rows. A vector
+compare finds them for a fraction of what a sort or an index takes, and then they are only counted.
+A sample says which keys those are. If it is wrong, that costs time and never exactness.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastroc._algorithms.sorting.partition import sort_all
+from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import bit_count, bit_length, pack_equal, pack_mask, prefetch
+from fastroc._types import Keys, Mask, Number, Out
+
+VOTERS = 64
+"""The size of the sample: what one `pack_equal` compares."""
+LEAST_VOTES = 10
+"""A key with less of the sample saves less than looking for it costs."""
+_LABELS_AHEAD = 1024
+"""`sift` goes backwards through its labels, so the processor does not foresee the next ones."""
+
+
+class CommonKeys(NamedTuple):
+    """Two keys that are counted apart, and their rows so far. `low` is at most `high`."""
+
+    wanted: bool
+    """False if no key is common enough."""
+    low: int
+    high: int
+    low_rows: int
+    high_rows: int
+
+
+def sort_sifted(keys: Keys) -> None:
+    """Sort keys in place, without the common ones, which each level of a sort would pass again."""
+    remaining, common = set_aside(keys, np.empty(VOTERS, np.int64))
+    sort_all(keys[:remaining], None)
+    if remaining < len(keys):
+        put_back(keys, remaining, CommonKeys(*common))
+
+
+@kernel
+def voting_row(voter: int, row_count: int) -> int:
+    """Return the row that gives the sample one of its keys."""
+    return voter * row_count // VOTERS
+
+
+@kernel
+def elect(sample: Keys) -> CommonKeys:
+    """Return the two keys that a sample has most often."""
+    first = second = sample[0]
+    first_votes = second_votes = 0
+    for voter in range(VOTERS):
+        key, votes = sample[voter], bit_count(pack_equal(sample, 0, sample[voter]))
+        if votes > first_votes:
+            first, first_votes, second, second_votes = key, votes, first, first_votes
+        elif votes > second_votes and key != first:
+            second, second_votes = key, votes
+    return CommonKeys(first_votes >= LEAST_VOTES, min(first, second), max(first, second), 0, 0)
+
+
+@kernel
+def sift(
+    keys: Out[Keys], positive: Mask | None, skipped: bool, common: CommonKeys
+) -> tuple[int, CommonKeys]:
+    """Take out the rows with the `skipped` label, and then those with a common key.
+
+    Return how many keys remain at the front, in no order, and `common` with its rows counted.
+    After the last multiple of 64, common keys remain like any other.
+    """
+    wanted, low, high, low_rows, high_rows = common
+    remaining = np.uint64(len(keys))
+    # From the end backwards, so that the key which fills a hole is never one to take out.
+    for start in range((len(keys) - 1) & -64, -1, -64):
+        size, holes = min(len(keys) - start, 64), np.uint64(0)
+        if positive is not None:
+            prefetch(positive, start + _LABELS_AHEAD)
+            holes = _pack_class(positive, start, size, skipped)
+        if wanted and size == 64:
+            is_low = pack_equal(keys, start, low) & ~holes
+            is_high = pack_equal(keys, start, high) & ~holes & ~is_low
+            low_rows, high_rows = low_rows + bit_count(is_low), high_rows + bit_count(is_high)
+            holes |= is_low | is_high
+        while holes:
+            hole = np.uint64(bit_length(holes) - 1)
+            holes, remaining = holes ^ np.uint64(1) << hole, remaining - np.uint64(1)
+            keys[np.uint64(start) + hole] = keys[remaining]
+    return int(np.int64(remaining)), CommonKeys(wanted, low, high, low_rows, high_rows)
+
+
+@kernel
+def _pack_class(positive: Mask, start: int, size: int, label: bool) -> Number:
+    """Return a word with a bit for each of up to 64 rows from `start`, set if it has the label."""
+    if size == 64:
+        return pack_mask(positive, start) ^ (np.uint64(label) - np.uint64(1))
+    word = np.uint64(0)
+    for i in range(size):
+        word |= np.uint64((positive[np.uint64(start + i)] != 0) == label) << np.uint64(i)
+    return word
+
+
+@kernel
+def set_aside(keys: Out[Keys], sample: Out[Keys]) -> tuple[int, CommonKeys]:
+    """Find the common keys, and `sift` them out."""
+    for voter in range(VOTERS):
+        sample[voter] = keys[voting_row(voter, len(keys))] if len(keys) else 0
+    return sift(keys, None, False, elect(sample))
+
+
+@kernel
+def put_back(keys: Out[Keys], remaining: int, common: CommonKeys) -> None:
+    """Insert what `set_aside` took out among the `remaining` keys, which are now in order."""
+    missing = common.low_rows + common.high_rows
+    for key, copies in ((common.high, common.high_rows), (common.low, common.low_rows)):
+        while copies and remaining and keys[np.uint64(remaining - 1)] > key:
+            remaining -= 1
+            keys[np.uint64(remaining + missing)] = keys[np.uint64(remaining)]
+        keys[remaining + missing - copies : remaining + missing] = key
+        missing -= copies
