@@ -6,10 +6,6 @@ import numpy as np
 
 from fastroc._types import Array
 
-_LINE_BYTES = 64
-_WORTH_ALIGNING = 1 << 12
-"""Asking for an address takes a microsecond."""
-
 
 class Buffers:
     """One thread's working arrays, reused because fresh memory costs page faults."""
@@ -23,11 +19,3 @@ class Buffers:
         if array is None or len(array) < size or array.dtype != dtype:
             array = self._arrays[name] = np.empty(size + size // 16, dtype)
         return array[:size]
-
-
-def aligned(size: int, dtype: Any) -> Array:
-    """Return an uninitialised array that starts on a cache line, unless it is too small to gain."""
-    if size < _WORTH_ALIGNING:
-        return np.empty(size, dtype)
-    array = np.empty(size + _LINE_BYTES, dtype)
-    return array[-array.ctypes.data % _LINE_BYTES // array.itemsize :][:size]

@@ -36,27 +36,11 @@ def pack_flags(code: Any, words: Any, start: Any, flag: Any) -> Any:
     return code.bitcast(code.icmp_unsigned("!=", flags, flags.type(None)), code.integer(64))
 
 
-@_intrinsic("array uint64 uint16", returns="uint64")
-def first_at_least(code: Any, values: Any, start: Any, value: Any) -> Any:
-    """Return which of sixteen uint16 from `start` is the first at least `value`. One must be."""
-    reached = code.icmp_unsigned(">=", code.load_vector(values, start, 16), code.repeat(value, 16))
-    word = code.zext(code.bitcast(reached, code.integer(16)), code.integer(64))
-    return code.cttz(word, code.integer(1)(1))
-
-
-@_intrinsic("array uint64", returns="uint32")
-def load_pair(code: Any, values: Any, start: Any) -> Any:
-    """Return the uint32 in the memory of two uint16 from `start`."""
-    return code.bitcast(code.load_vector(values, start, 2), code.integer(32))
-
-
-@_intrinsic("array int64", returns="uint32 uint16")
-def load_high_fields(code: Any, words: Any, index: Any) -> Any:
-    """Return the top 32 bits of a 64-bit word, and the 16 below. Two loads beat one with shifts."""
-    word = code.address(words, index)
-    # Each is the second of its size, on a little-endian machine.
-    fields = [code.bitcast(word, code.integer(bits).as_pointer()) for bits in (32, 16)]
-    return [code.load(code.gep(field, [code.integer(32)(1)])) for field in fields]
+@_intrinsic("array int64 int64", returns="uint64")
+def pack_equal(code: Any, keys: Any, start: Any, key: Any) -> Any:
+    """Return a word with a bit for each of the 64 keys from `start`, set where it equals `key`."""
+    equal = code.icmp_unsigned("==", code.load_vector(keys, start, 64), code.repeat(key, 64))
+    return code.bitcast(equal, code.integer(64))
 
 
 @_intrinsic("array int64 int64", returns="int64")

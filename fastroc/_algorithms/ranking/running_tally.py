@@ -47,7 +47,7 @@ def locate_entries(rare: RareClass, rows: Rows, whole: slice, positions: Indices
 
     def locate(block: slice, buffers: Buffers) -> None:
         in_rows = slice(whole.start + block.start, whole.start + block.stop)
-        positions[block] = rare.pivots.locate(rows, in_rows, rare.label, buffers)[0]
+        positions[block] = rare.pivots.locate(rows, in_rows, rare.label, buffers)
 
     Team(len(positions), Pace.LOCATING_ROWS).map(locate, stream_blocks(len(positions)))
     scores, weights = rows.scores, None if rows.weights is None else rows.weights[whole]

@@ -139,7 +139,7 @@ def _stream(
             positive = models[0].positive[block]
             values = buffers.take("values", len(positive), np.int64)
             for number, (rows, rare) in enumerate(zip(models, indexed, strict=True)):
-                positions, _ = rare.pivots.locate(rows, block, skipped, buffers)
+                positions = rare.pivots.locate(rows, block, skipped, buffers)
                 if tallies:
                     tally_positions(positions, positive, skipped, None, tallies[number])
                 write_ahead(positions, ahead[number], number > 0, values)

@@ -87,7 +87,7 @@ def _sum_by_cluster(rows: Rows, indexed: RareClass, clusters: Groups, by_place: 
     def sum_share(first: int, buffers: Buffers) -> Floats:
         sums = np.zeros((clusters.total, 2, 3))
         for block in blocks[first::shares]:
-            positions, _ = indexed.pivots.locate(unlabelled, block, True, buffers)
+            positions = indexed.pivots.locate(unlabelled, block, True, buffers)
             add_by_cluster(positions, rows.positive[block], clusters.codes[block], by_place, sums)
             team.stop_if_cancelled()
         return sums
