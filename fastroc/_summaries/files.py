@@ -14,7 +14,7 @@ from fastroc._summaries.records import AnySummary, from_record, to_record, versi
 from fastroc._types import Array
 
 MAGIC = b"\x89FASTROC"
-VERSION = 2
+VERSION = 3
 """The newest that is read. Each summary is written in the earliest format that holds it."""
 MAX_HEADER_BYTES = 1 << 16
 """Real headers take a few hundred."""
@@ -129,8 +129,4 @@ def _read(file: BinaryIO, prefix: bytes) -> AnySummary:
         arrays[entry["name"]] = stored.astype(entry["type"], copy=False)
     if file.read() != _CHECKSUM.pack(checksum):
         raise ValueError("its checksum does not match")
-    if version == 1:
-        header.pop("complete", None)  # That format has no such field, and ignores unknown ones.
-    elif header["kind"] == "sweep" and "complete" not in header:
-        raise KeyError("complete")
-    return from_record(header, arrays)
+    return from_record(version, header, arrays)

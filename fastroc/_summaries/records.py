@@ -6,6 +6,7 @@ import numpy as np
 
 from fastroc._algorithms.addition import count_type
 from fastroc._algorithms.score_types import score_type
+from fastroc._algorithms.tables.binning import Grain, full_lessening, joining_shifts
 from fastroc._errors import InputError
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.sketch import Sketch, binning_type
@@ -26,12 +27,12 @@ def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
             header["complete"] = summary.complete
         return header, {"thresholds": summary.thresholds, "tp": summary.tp, "fp": summary.fp}
     if isinstance(summary, Sketch):
-        return {
-            "kind": "sketch",
-            "direction": summary.direction,
-            "shift": summary._shift,
-            "max_bins": summary.max_bins,
-        }, {
+        shift, lessening = summary._grain
+        header = {"kind": "sketch", "direction": summary.direction, "shift": shift}
+        header["max_bins"] = summary.max_bins
+        if lessening:
+            header["lessening"] = lessening
+        return header, {
             "strictest": summary._strictest,
             "most_lenient": summary._most_lenient,
             "positives": summary._positives,
@@ -44,12 +45,16 @@ def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
 
 
 def version_of(header: Header) -> int:
-    """Return the earliest format that holds a summary. Format 1 takes exact to mean complete."""
-    return 2 if "complete" in header else 1
+    """Return the earliest format that holds a summary."""
+    return 3 if "lessening" in header else 2 if "complete" in header else 1
 
 
-def from_record(header: Header, arrays: dict[str, Array]) -> AnySummary:
+def from_record(version: int, header: Header, arrays: dict[str, Array]) -> AnySummary:
     """Return the stored summary. Raise ValueError, KeyError or TypeError if it cannot be one."""
+    if version < 2:
+        header["complete"] = header.get("exact")
+    if version < 3:
+        header["lessening"] = 0
     if header["kind"] == "confusion":
         return Confusion(**{name: header[name] for name in ("tp", "fp", "fn", "tn")})
     _require(header["direction"] in ("higher", "lower"), "its direction is unknown")
@@ -59,8 +64,7 @@ def from_record(header: Header, arrays: dict[str, Array]) -> AnySummary:
 
 
 def _sweep(header: Header, thresholds: Array, tp: Array, fp: Array) -> Sweep:
-    exact = header["exact"]
-    complete = header["complete"] if version_of(header) > 1 else exact
+    exact, complete = header["exact"], header["complete"]
     _require(isinstance(exact, bool), "exact is not true or false")
     _require(isinstance(complete, bool), "complete is not true or false")
     _require(exact or not complete, "it is complete but not exact")
@@ -77,19 +81,22 @@ def _sweep(header: Header, thresholds: Array, tp: Array, fp: Array) -> Sweep:
 def _sketch(
     header: Header, strictest: Array, most_lenient: Array, positives: Array, negatives: Array
 ) -> Sketch:
-    shift, max_bins = header["shift"], header["max_bins"]
+    shift, lessening, max_bins = header["shift"], header["lessening"], header["max_bins"]
     _require(type(shift) is int and 0 <= shift < 64, "its shift is out of range")
     _require(type(max_bins) is int and max_bins >= max(len(positives), 2), "it has too many bins")
     _require(strictest.dtype == most_lenient.dtype, "its scores differ in type")
     _require(not (np.isnan(strictest) | np.isnan(most_lenient)).any(), "a score is NaN")
     scores = binning_type(strictest.dtype, header["direction"])
+    most = full_lessening(scores)
+    _require(type(lessening) is int and 0 <= lessening <= most, "its lessening is out of range")
     low, high = scores.to_keys(strictest), scores.to_keys(most_lenient)
-    _require(((low <= high) & (low >> shift == high >> shift)).all(), "a score is outside its bin")
-    _require((low[1:] >> shift > low[:-1] >> shift).all(), "its bins are out of order")
+    inside = (low <= high) & (joining_shifts(low, high, lessening) <= shift)
+    _require(inside.all(), "a score is outside its bin")
+    in_order = (low[:-1] < low[1:]) & (joining_shifts(low[:-1], low[1:], lessening) > shift)
+    _require(in_order.all(), "its bins are out of order")
     _check_counts(positives, negatives)
-    return Sketch._of(
-        strictest, most_lenient, positives, negatives, shift, max_bins, header["direction"]
-    )
+    bins = strictest, most_lenient, positives, negatives
+    return Sketch._of(*bins, Grain.of(shift, lessening), max_bins, header["direction"])
 
 
 def _check_counts(positives: Array, negatives: Array) -> None:

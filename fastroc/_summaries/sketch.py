@@ -11,7 +11,7 @@ from fastroc._algorithms import addition
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sums import cumulative
 from fastroc._algorithms.tables.areas import area_under, mean_precision
-from fastroc._algorithms.tables.binning import Bins, combine_bins
+from fastroc._algorithms.tables.binning import Bins, Grain, combine_bins, full_lessening
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built, Summary
@@ -42,7 +42,7 @@ class Sketch(Summary, Built):
     _most_lenient: Array
     _positives: Counts
     _negatives: Counts
-    _shift: int
+    _grain: Grain
     max_bins: int
     direction: Direction
 
@@ -59,7 +59,7 @@ class Sketch(Summary, Built):
     @property
     def exact(self) -> bool:
         """Whether every distinct score still has a bin of its own."""
-        return self._shift == 0
+        return self._grain.shift == 0
 
     def auc(self) -> float:
         """Return the AUC with pairs that share a bin counted as ties: the middle of the bounds.
@@ -129,7 +129,7 @@ class Sketch(Summary, Built):
         """Return a table with a row for each bin: a true point of the ROC curve, and its threshold.
 
         If the sketch is not `exact`, the table lacks the other points, its areas are approximate,
-        and ``+`` and DeLong's interval refuse it.
+        and ``+`` and the intervals refuse it.
 
         Examples
         --------
@@ -146,7 +146,7 @@ class Sketch(Summary, Built):
     ) -> Self:
         scores = binning_type(dtype, direction)
         ends = (scores.to_scores(keys.copy()) for keys in (bins.low, bins.high))
-        return cls._of(*ends, bins.positives, bins.negatives, bins.shift, max_bins, direction)
+        return cls._of(*ends, bins.positives, bins.negatives, bins.grain, max_bins, direction)
 
     def _ends(self) -> Array:
         """Return the strictest score of every bin, and then the most lenient."""
@@ -159,7 +159,7 @@ class Sketch(Summary, Built):
         ends = addition.in_common_type(*(part._ends() for part in parts))
         scores = binning_type(ends[0].dtype, self.direction)
         bins = []
-        for part, own_ends in zip(parts, ends, strict=True):
+        for part, part_ends in zip(parts, ends, strict=True):
             if (
                 not part.exact
                 and binning_type(part._strictest.dtype, self.direction)[2:] != scores[2:]
@@ -168,11 +168,12 @@ class Sketch(Summary, Built):
                     f"A coarsened sketch of {part._strictest.dtype} scores has other bins than one "
                     f"of {scores.dtype}. Convert the scores of all shards to one type first."
                 )
-            low, high = np.split(scores.to_keys(own_ends), 2)
+            low, high = np.split(scores.to_keys(part_ends), 2)
             positives, negatives = np.array([part._positives, part._negatives], counts)
-            bins.append(Bins(part._shift, low, high, positives, negatives))
+            bins.append(Bins(part._grain, low, high, positives, negatives))
         max_bins = min(self.max_bins, other.max_bins)
-        return self._from_bins(combine_bins(bins, max_bins), scores.dtype, max_bins, self.direction)
+        total = combine_bins(bins, max_bins, full_lessening(scores))
+        return self._from_bins(total, scores.dtype, max_bins, self.direction)
 
     def __repr__(self) -> str:
         return (
@@ -195,8 +196,8 @@ def _least_precision(positives: Counts, tp: Counts, fp: Counts) -> Floats:
 
 def binning_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
     """Return the keys to bin by: 64 bits wide, so that narrow and wide scores share their bins."""
-    own = score_type(dtype, direction)
-    wide = np.dtype(np.float64) if dtype.kind == "f" else np.promote_types(own.carrier, np.int64)
-    return (
-        own if own.carrier.itemsize == 8 else score_type(wide, direction)._replace(dtype=own.dtype)
-    )
+    native = score_type(dtype, direction)
+    if native.carrier.itemsize == 8:
+        return native
+    wide = np.dtype(np.float64 if dtype.kind == "f" else np.int64)
+    return score_type(wide, direction)._replace(dtype=native.dtype)

@@ -1,9 +1,7 @@
 import errno
-import json
 import os
 import pickle
 import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +11,18 @@ from hypothesis import given
 import fastroc
 from fastroc import InputError, load, save
 from tests.strategies import DIRECTIONS, scored
+from tests.summaries.specification import file_of
 
 FORMAT_1 = Path(__file__).parents[1] / "promises" / "fixtures" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
 TABLE = fastroc.sweep([0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8])
 
 
-def by_the_specification(header, *arrays, version=1):
-    text = json.dumps(header).encode()
-    body = b"\x89FASTROC" + struct.pack("<II", version, len(text)) + text
-    body += b"".join(array.tobytes() for array in arrays)
-    return body + struct.pack("<I", zlib.crc32(body))
-
-
 def sweep_file(thresholds=(0.8, 0.1), tp=(1, 1), fp=(0, 2), length=2, version=1, **changes):
     arrays = {"thresholds": np.array(thresholds), "tp": np.array(tp), "fp": np.array(fp)}
     layout = [{"name": n, "type": a.dtype.name, "length": length} for n, a in arrays.items()]
     header = {"kind": "sweep", "direction": "higher", "exact": True} | changes
-    return by_the_specification(header | {"arrays": layout}, *arrays.values(), version=version)
+    return file_of(header | {"arrays": layout}, *arrays.values(), version=version)
 
 
 @given(scored(), DIRECTIONS)
@@ -103,7 +95,14 @@ def test_the_documented_layout_is_what_is_written_and_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["format-1/confusion", "format-1/sweep", "format-1/sketch", "format-2/sweep"]
+    "name",
+    [
+        "format-1/confusion",
+        "format-1/sweep",
+        "format-1/sketch",
+        "format-2/sweep",
+        "format-3/sketch",
+    ],
 )
 def test_every_truncation_and_flipped_bit_is_noticed(name, tmp_path):
     whole = (FORMAT_1.parent / f"{name}.fastroc").read_bytes()
@@ -120,13 +119,13 @@ def test_every_truncation_and_flipped_bit_is_noticed(name, tmp_path):
         (b"label,score\n1,0.5\n", "not a fastroc summary"),
         (pickle.dumps([1]), "not a fastroc summary"),
         (b"", "empty or truncated"),
-        (by_the_specification({}, version=3), "format 3, newer .* Upgrade"),
+        (file_of({}, version=4), "format 4, newer .* Upgrade"),
         (sweep_file(version=0), "first bytes"),
         (sweep_file(version=2), "lacks 'complete'"),
         (sweep_file(version=2, complete=0), "complete is not true or false"),
         (sweep_file(version=2, complete=True, exact=False), "complete but not exact"),
-        (by_the_specification([]), "damaged"),
-        (by_the_specification({"arrays": []}), "lacks 'kind'"),
+        (file_of([]), "damaged"),
+        (file_of({"arrays": []}), "lacks 'kind'"),
         (sweep_file(length=10**15), "claims 24,000,000,000,000,\\d+ bytes but it has"),
         (sweep_file(length=-1), "impossible array"),
         (sweep_file(thresholds=["a", "b"]), "impossible array"),

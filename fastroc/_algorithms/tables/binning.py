@@ -1,8 +1,17 @@
 """Counting rows into bins without ordering the rows: for sketches, and for heavy ties.
 
-A bin holds the keys that agree in all but their lowest `shift` bits. Its slot in the hash table has
-its least key, the number of keys from that to its greatest, its negatives, its positives, and with
-weights the rounding errors of those two. When a table fills, its bins merge under a greater shift.
+A bin holds the keys that agree in all but their lowest `shift` bits. Floats are dense near 0 but
+sparse near 1, where the most alarming probabilities lie. So between 0.5 and 1, and likewise for
+negative scores, the shift is one less each time that the distance from 1 halves:
+
+    score   0.5         0.75        0.875       0.9375 ... 1
+    bins    |  shift    | shift - 1 | shift - 2 |      ... down to 0
+
+Every bin is still a union of the bins of any smaller shift, which is why sketches add.
+
+A bin's slot in the hash table has its least key, the number of keys from that to its greatest, its
+negatives, its positives, and with weights the rounding errors of those two. When a table fills, its
+bins merge under a greater shift.
 """
 
 import itertools
@@ -12,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.score_types import ScoreType
 from fastroc._algorithms.sorting.partition import BLOCK_ROWS, sort_all
 from fastroc._algorithms.sums import add
 from fastroc._algorithms.tables.hashing import KEY, TAKEN, empty_slots, find_slot, home_slot
@@ -27,6 +37,10 @@ ROWS_PER_BIN = 64
 """A portion needs so many rows for each bin before its table pays for itself."""
 SAMPLED_PER_BIN = 3
 """A sample of this size usually finds the final shift, so that no table has to start again."""
+FRACTION_BITS = 52
+"""A float64 has so many. From this shift on, the scores from 0.5 to 1 all share a bin."""
+_HALF, _BELOW_ONE = 0x3FE0_0000_0000_0000, 0x3FEF_FFFF_FFFF_FFFF
+"""The bits of 0.5, and of the greatest float64 below 1."""
 _NEGATIVES, _POSITIVES, _WIDTH = 2, 3, 4
 _ERRORS = 2
 """With weights, a slot is so many words wider, and a count's error lies so far behind it."""
@@ -34,20 +48,33 @@ _MAX_PROBES = 128
 """Only keys made to collide need more. Giving up then keeps the time linear."""
 
 
-class Bins(NamedTuple):
-    """Rows counted by their key's bits above `shift`. Bins are occupied, and in order of key."""
+class Grain(NamedTuple):
+    """How many low bits of a key the bins ignore."""
 
     shift: int
+    lessening: int
+    """The most by which the shift is lessened near 1."""
+
+    @classmethod
+    def of(cls, shift: int, lessening: int) -> "Grain":
+        """Return the grain with no `lessening` if it would change no bin."""
+        return cls(shift, lessening if 0 < shift < FRACTION_BITS else 0)
+
+
+class Bins(NamedTuple):
+    """Rows counted in bins, each with its extreme keys. Bins are occupied, and in order of key."""
+
+    grain: Grain
     low: Keys
     high: Keys
     positives: Counts
     negatives: Counts
 
 
-def joining_shifts(first: Keys, second: Keys) -> Indices:
+def joining_shifts(first: Keys, second: Keys, lessening: int) -> Indices:
     """Return the least shift at which each pair of keys shares a bin."""
     shifts = np.empty(len(first), np.int64)
-    write_joining_shifts(first, second, shifts)
+    write_joining_shifts(first, second, lessening, shifts)
     return shifts
 
 
@@ -57,21 +84,23 @@ def _least_shift(neighbours: Indices, max_bins: int) -> int:
     return int(np.argmax(still_apart < max_bins))
 
 
-def combine_bins(parts: list[Bins], max_bins: int) -> Bins:
-    """Add bins, in any order, at the finest shift that all can reach and that fits `max_bins`."""
-    shifts, *columns = zip(*parts, strict=True)
+def combine_bins(parts: list[Bins], max_bins: int, lessening: int) -> Bins:
+    """Add bins, in any order, at the finest grain that all can reach and that fits `max_bins`."""
+    grains, *columns = zip(*parts, strict=True)
+    lessening = min([lessening, *(grain.lessening for grain in grains if grain.shift)])
     low, high, positives, negatives = map(np.concatenate, columns)
     order = np.arange(len(low))
     sort_all(low, order)
-    neighbours = joining_shifts(low[:-1], low[1:])
-    shift = max(*shifts, _least_shift(neighbours, max_bins))
+    neighbours = joining_shifts(low[:-1], low[1:], lessening)
+    shift = max(*(grain.shift for grain in grains), _least_shift(neighbours, max_bins))
     firsts = np.flatnonzero(np.concatenate([[len(low) > 0], neighbours > shift]))
     counts = (np.add.reduceat(column[order], firsts) for column in (positives, negatives))
-    return Bins(shift, low[firsts], np.maximum.reduceat(high[order], firsts), *counts)
+    high = np.maximum.reduceat(high[order], firsts)
+    return Bins(Grain.of(shift, lessening), low[firsts], high, *counts)
 
 
 def _fill_table(
-    rows: Rows, blocks: Iterable[slice], shift: int, room: int, buffers: Buffers
+    rows: Rows, blocks: Iterable[slice], grain: Grain, room: int, buffers: Buffers
 ) -> tuple[Bins, int | None]:
     """Count rows into at most `room` bins, in no order. Return the first row left out, if any."""
     slots = empty_slots(room + room // 2 + 1, _WIDTH + (0 if rows.weights is None else _ERRORS))
@@ -81,7 +110,7 @@ def _fill_table(
         weights = None if rows.weights is None else rows.weights[block]
         homes = buffers.take("homes", len(keys) + LOOK_AHEAD, np.uint32)
         done, room = count_into_bins(
-            keys, rows.positive[block], weights, shift, room, homes, slots, counts
+            keys, rows.positive[block], weights, grain, room, homes, slots, counts
         )
         if done < len(keys):
             left_out = block.start + done
@@ -89,7 +118,7 @@ def _fill_table(
     slots = slots.compress(slots[:, TAKEN] != 0, axis=0)
     counts = slots.view(rows.count_type)
     totals = (counts[:, word::_ERRORS].sum(axis=1) for word in (_POSITIVES, _NEGATIVES))
-    return Bins(shift, slots[:, KEY], slots[:, KEY] + (slots[:, TAKEN] - 1), *totals), left_out
+    return Bins(grain, slots[:, KEY], slots[:, KEY] + (slots[:, TAKEN] - 1), *totals), left_out
 
 
 def _blocks(start: int, stop: int, team: Team) -> Iterator[slice]:
@@ -113,51 +142,87 @@ def count_distinct(rows: Rows, limit: int, team: Team) -> Bins | None:
         blocks = itertools.takewhile(
             lambda _: not overflowed, _blocks(portion.start, portion.stop, team)
         )
-        bins, left_out = _fill_table(rows, blocks, 0, limit, buffers)
+        bins, left_out = _fill_table(rows, blocks, Grain(0, 0), limit, buffers)
         if left_out is not None:
             overflowed = True
         return bins
 
     parts = team.map(count_portion, _portions(rows.size, limit))
-    return None if overflowed else combine_bins(parts, MAX_PORTIONS * limit)
+    return None if overflowed else combine_bins(parts, MAX_PORTIONS * limit, 0)
 
 
-def _shift_of_sample(rows: Rows, max_bins: int) -> int:
-    """Return the shift that some of the rows need. All of them need at least that."""
+def _grain_of_sample(rows: Rows, max_bins: int, lessening: int) -> Grain:
+    """Return the grain that some of the rows need. All of them need at least its shift."""
     step = rows.size // (SAMPLED_PER_BIN * max_bins)
     if step < 2:
-        return 0
+        return Grain(0, 0)
     sample = rows.scores.keys(slice(None, None, step), Buffers())
     sort_all(sample, None)
-    return _least_shift(joining_shifts(sample[:-1], sample[1:]), max_bins)
+    neighbours = joining_shifts(sample[:-1], sample[1:], lessening)
+    return Grain.of(_least_shift(neighbours, max_bins), lessening)
+
+
+def full_lessening(scores: ScoreType) -> int:
+    """Return the most by which the shift of new bins is lessened. Integers need none."""
+    return FRACTION_BITS if scores.dtype.kind == "f" else 0
 
 
 def count_coarsely(rows: Rows, max_bins: int) -> Bins:
-    """Count the rows into at most `max_bins` bins, as fine as those can be."""
-    team, first_shift = Team(rows.size), _shift_of_sample(rows, max_bins)
+    """Count rows with 64-bit scores into at most `max_bins` bins, as fine as those can be."""
+    team, lessening = Team(rows.size), full_lessening(rows.scores.type)
+    first_grain = _grain_of_sample(rows, max_bins, lessening)
     # With room to spare, a full table shows how much coarser the bins must get.
     room = min(max_bins + max_bins // 4 + 16, rows.size)
 
     def count_portion(portion: slice, buffers: Buffers) -> list[Bins]:
-        shift, start, earlier = first_shift, portion.start, list[Bins]()
+        grain, start, earlier = first_grain, portion.start, list[Bins]()
         while True:
-            bins, start = _fill_table(
-                rows, _blocks(start, portion.stop, team), shift, room, buffers
-            )
-            if start is None:
+            blocks = _blocks(start, portion.stop, team)
+            bins, left_out = _fill_table(rows, blocks, grain, room, buffers)
+            if left_out is None:
                 return [*earlier, bins]
-            earlier = [combine_bins([*earlier, bins], max_bins)]
-            shift = earlier[0].shift
+            earlier = [combine_bins([*earlier, bins], max_bins, lessening)]
+            grain, start = earlier[0].grain, left_out
 
     counted = team.map(count_portion, _portions(rows.size, max_bins) or [slice(0, 0)])
-    return combine_bins(list(itertools.chain(*counted)), max_bins)
+    return combine_bins(list(itertools.chain(*counted)), max_bins, lessening)
 
 
 @kernel
-def write_joining_shifts(first: Keys, second: Keys, shifts: Out[Indices]) -> None:
+def _halvings(key: int, most: int) -> int:
+    """Return how often the distance from 1 has halved since 0.5, up to `most`. Elsewhere, 0."""
+    # Inverting a negative key undoes both the direction and the sign, and keeps bins aligned.
+    distance = _BELOW_ONE - (key ^ (key >> 63))
+    return min(max(FRACTION_BITS - int(bit_length(distance)), 0), most)
+
+
+@kernel
+def _shift_at(key: int, grain: Grain) -> int:
+    return max(grain.shift - _halvings(key, grain.lessening), 0)
+
+
+@kernel
+def _stretched(key: int) -> int:
+    """Return a number to hash, whose bits above the shift are alike within a fully lessened bin.
+
+    The distance from 1, as a float, has as many digits at any size, just as those bins have. Their
+    numbers count on from that of 0.5, and the hash keeps one such run nearly free of collisions.
+    Unlike `_shift_at`, this vectorises.
+    """
+    sign = key >> 63
+    magnitude = np.int64(key ^ sign)
+    distance = np.float64(np.int64(_BELOW_ONE).view(np.float64) - magnitude.view(np.float64))
+    stretched = _HALF + ((_HALF - 1 - distance.view(np.int64)) >> 1)
+    return int(stretched ^ sign) if _HALF <= magnitude <= _BELOW_ONE else key
+
+
+@kernel
+def write_joining_shifts(first: Keys, second: Keys, lessening: int, shifts: Out[Indices]) -> None:
     """Write what `joining_shifts` returns."""
     for i in range(len(first)):
-        shifts[i] = bit_length(first[i] ^ second[i])
+        differing = bit_length(first[i] ^ second[i])
+        lessened = min(differing + _halvings(first[i], lessening), FRACTION_BITS)
+        shifts[i] = max(differing, lessened) if differing else 0
 
 
 @kernel
@@ -165,7 +230,7 @@ def count_into_bins(
     keys: Keys,
     positive: Mask,
     weights: Floats | None,
-    shift: int,
+    grain: Grain,
     room: int,
     homes: Out[Indices32],
     slots: Out[Keys],
@@ -180,12 +245,13 @@ def count_into_bins(
     if slots.shape[1] != width or counts.shape[1] != width:
         return 0, room
     for i in range(len(keys)):
-        homes[i] = home_slot(slots, keys[i] >> shift)
+        hashed = _stretched(keys[i]) if grain.lessening else keys[i]
+        homes[i] = home_slot(slots, np.uint64(hashed) >> np.uint64(grain.shift))
     for i in range(len(keys)):
         prefetch(slots, homes[i + LOOK_AHEAD] * width)
         key, slot = keys[i], np.uint64(homes[i])
         if np.uint64(key) - np.uint64(slots[slot, KEY]) >= np.uint64(slots[slot, TAKEN]):
-            found = find_slot(slots, slot, key, shift, _MAX_PROBES)
+            found = find_slot(slots, slot, key, _shift_at(key, grain), _MAX_PROBES)
             if found < 0:
                 return i, room
             slot = np.uint64(found)
