@@ -1,5 +1,7 @@
 """Gates over all rows and in each group, comparisons by group, and what the report explains."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastroc
 from fastroc.cli._measuring import measurements
+from tests.cli.commands import CLEAN
 
 REPORT = "report", "data.parquet", "--label", "label", "--score", "score"
 COMPARE = "compare", "data.parquet", "--label=label", "--baseline=old", "--candidate=score"
@@ -106,6 +109,40 @@ def test_a_shuffled_real_well_fails_the_gate_and_tops_the_picture(data_folder, c
     found = command(*gate, "--plot", "wells.svg")
     assert (found.code, found.err.count("gate failed")) == (1, 1)
     assert f"gate failed: iforest in well={well} " in found.err
+    assert re.findall(r"<!-- well=(.*) -->", (tmp_path / "wells.svg").read_text())[0] == well
+
+
+def test_the_picture_lists_the_groups_worst_first_beside_the_gate(one_dead, command, tmp_path):
+    command(*REPORT, "--by", "host", "--min-auc", 0.85, "--plot", "hosts.svg")
+    picture = (tmp_path / "hosts.svg").read_text()
+    aucs = {host: roc_auc_score(r.label, r.score) for host, r in one_dead.groupby("host")}
+    assert re.findall(r"<!-- host=(\w+)", picture) == sorted(aucs, key=aucs.get)
+    assert "the gate at 0.85" in picture
+
+
+def test_groups_that_lie_lower_by_luck_do_not_hide_one_that_failed(command, tmp_path):
+    large = fleet(1, 20_000, 0.1).assign(
+        host="large", score=lambda rows: rows.score - rows.label / 2
+    )
+    small = fleet(40, 6, 0).assign(label=np.tile([True, False, False], 80))
+    pd.concat([large, small.assign(score=np.tile([3, 0, 1, 5, 2, 6], 40))]).to_parquet(
+        "data.parquet"
+    )
+    found = command(*REPORT, "--by", "host", "--min-auc", 0.92, "--json", "--plot", "hosts.svg")
+    *others, failed = found.json["results"][1:]
+    assert failed["passed"] is False
+    assert sum(r["auc"] < failed["auc"] and r["passed"] for r in others) > 30
+    picture = (tmp_path / "hosts.svg").read_text()
+    assert ("host=large" in picture, "The worst 30 of 41" in picture) == (True, True)
+
+
+def test_the_picture_and_the_hull_say_which_rows_their_prevalence_counts(command, tmp_path):
+    command.write("data.parquet", CLEAN + "0,\n" * 4)
+    found = command(*REPORT, "--missing", "omit", "--plot", "roc.svg")
+    picture = (tmp_path / "roc.svg").read_text()
+    assert "Hull at prevalence 0.3, with the omitted rows" in found.out
+    assert "Prevalence (0.5)" in picture
+    assert "With them, the hull's prevalence is 0.3" in picture
 
 
 @pytest.mark.parametrize("options", [(), ("--cluster", "day")])

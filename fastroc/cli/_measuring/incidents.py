@@ -100,7 +100,7 @@ class Incidents:
             return None
         criterion, value = options.alert_criterion()
         if criterion == "cost_ratio":
-            criterion, value = "max_fpr", fastroc.convex_hull(table).optimum(1, value).fpr
+            return self.found._cheapest(value)
         return self.found.at(**{criterion: value})
 
     def notes(self) -> list[str]:

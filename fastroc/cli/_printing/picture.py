@@ -9,11 +9,15 @@ from fastroc.cli._measuring.results import (
     Json,
     Measurement,
     events_of,
+    group_name,
+    interval_of,
     models_of,
 )
 from fastroc.cli._options.commands import Merge, Report
 
 _PANEL_WIDTH, _HEIGHT = 5.5, 5.75
+_MAX_GROUPS = 30
+"""As many names as that height keeps legible."""
 
 
 def draw(
@@ -23,7 +27,7 @@ def draw(
     options: Report | Merge,
     prevalence: float | None,
 ) -> None:
-    """Draw ROC curves with their hull, precision against recall, and any events."""
+    """Draw ROC curves with their hull, precision against recall, and any events and groups."""
     models = {printable(name): model for name, model in models_of(measurements).items()}
     if not models:
         tell(f"warning: {path} is not drawn, since no detector has rows of both classes.")
@@ -36,7 +40,8 @@ def draw(
     events = {printable(name): found for name, found in events_of(measurements).items()}
     if has_events and not events:
         tell(f"warning: {path} shows no events, since their reach leaves no quiet rows.")
-    count = 2 + bool(events)
+    groups = [result for result in results if result["group"] and result["auc"] is not None]
+    count = 2 + bool(events) + bool(groups)
     figure = Figure(figsize=(_PANEL_WIDTH * count, _HEIGHT), layout="constrained")
     roc, precision, *others = figure.subplots(1, count)
     # Given any cost or a prevalence, `plot.roc` marks an optimum. The cost of an event is no row's.
@@ -52,5 +57,27 @@ def draw(
         precision.set_title(title, fontsize="small")
     if events:
         plot.events(events, ax=others[0]).set_box_aspect(1)
+    if groups:
+        _draw_groups(others[-1], groups, getattr(options, "min_auc", None))
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=150)
+
+
+def _draw_groups(ax: Any, groups: list[Json], min_auc: float | None) -> None:
+    from fastroc import plot
+
+    # Small groups may lie lower by luck, and must not crowd out one that failed.
+    worst = sorted(groups, key=lambda r: (r["passed"] is not False, bool(r["undefined"]), r["auc"]))
+    has_several_scores = groups[0]["score"] != groups[-1]["score"]
+    rows = {}
+    for result in worst[:_MAX_GROUPS]:
+        name = f"{result['score']}, " * has_several_scores + group_name(result["group"])
+        rows[printable(name)] = result["auc"], *(interval_of(result) or (None, None))
+    label = "AUC" + ", with its 95% interval" * any(map(interval_of, groups))
+    plot.intervals(rows, ax=ax)
+    if min_auc is not None:
+        ax.axvline(min_auc, color="black", linestyle="--", linewidth=1)
+        label += f", and the gate at {min_auc:g}"
+    ax.set_xlabel(label)
+    if len(groups) > _MAX_GROUPS:
+        ax.set_title(f"The worst {_MAX_GROUPS} of {len(groups):,}", fontsize="small")
