@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from fastroc._runtime import cache, loader
 from fastroc._runtime.definitions import Definition
-from fastroc._runtime.forks import NO_FORK, wait_ahead_of_logging
+from fastroc._runtime.forks import NO_FORK
 from fastroc._runtime.signatures import TupleKind, classes_of, kind_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -78,21 +78,14 @@ class Kernel(Definition):
     def _entry_point(self, signature: TupleKind) -> _EntryPoint:
         with NO_FORK:
             entry = cache.Entry(self.function.__name__, self.fingerprint(), signature)
-            if entry.name not in LOADED and (stored := entry.read()):
-                LOADED[entry.name] = Loaded(loader.load(stored, entry.name), entry, stored)
-        if entry.name not in LOADED:
-            self._compile(signature, entry)
-        return LOADED[entry.name].entry_point
+            if entry.name not in LOADED:
+                object_code, portable = entry.read(), True
+                if object_code is None:
+                    from fastroc._runtime.build.object_code import compile_kernel
 
-    def _compile(self, signature: TupleKind, entry: cache.Entry) -> None:
-        wait_ahead_of_logging()
-        with NO_FORK:
-            if entry.name in LOADED:
-                return
-            from fastroc._runtime.build.object_code import compile_kernel
-
-            object_code, portable = compile_kernel(self, signature, entry.name)
-            entry_point = loader.load(object_code, entry.name)
-            LOADED[entry.name] = Loaded(entry_point, entry, object_code if portable else None)
-            if portable:
-                entry.write(object_code)
+                    object_code, portable = compile_kernel(self, signature, entry.name)
+                    if portable:
+                        entry.write(object_code)
+                entry_point = loader.load(object_code, entry.name)
+                LOADED[entry.name] = Loaded(entry_point, entry, object_code if portable else None)
+            return LOADED[entry.name].entry_point
