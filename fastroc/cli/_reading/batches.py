@@ -14,7 +14,6 @@ from fastroc.cli._exits import Notices
 from fastroc.cli._options.request import Plan, Request, parse
 from fastroc.cli._reading.columns import FileColumn
 from fastroc.cli._reading.formats import open_table
-from fastroc.cli._reading.formats.jsonl import JsonLinesReader
 from fastroc.cli._reading.formats.reader import Guidance, Reader, Steps
 from fastroc.cli._reading.joining import HeldRows
 from fastroc.cli._reading.meanings import Batch, Meanings, Values
@@ -148,13 +147,13 @@ class Batches:
         Spark writes no key for a null, so a part in which all its values are null has no trace of
         it. The key must be in another part, which has some key in common with this one.
         """
-        if isinstance(reader, JsonLinesReader):
+        if reader.omits_nulls:
             for other in self._sources:
                 if name in self._in_other_parts:
                     break
                 if other is not source and os.path.isfile(other.path):  # A pipe is read only once.
                     with self._open(other) as (_, part):
-                        if isinstance(part, JsonLinesReader) and (steps := part.find(name)):
+                        if part and part.omits_nulls and (steps := part.find(name)):
                             self._in_other_parts[name] = steps, {f.steps for f in part.fields}
             steps, keys = self._in_other_parts.get(name, (None, set()))
             if steps and (not reader.fields or any(f.steps in keys for f in reader.fields)):

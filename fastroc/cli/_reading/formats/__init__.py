@@ -1,4 +1,7 @@
-"""Files of any supported format, as batches of Arrow columns. The content decides the format."""
+"""Files of any supported format, as batches of Arrow columns. The content decides the format.
+
+A format's reader is imported only for a file of that format, so that a short run starts quickly.
+"""
 
 import contextlib
 import re
@@ -10,9 +13,6 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.columnar import arrow_reader, parquet_reader
-from fastroc.cli._reading.formats.delimited import DelimitedReader
-from fastroc.cli._reading.formats.jsonl import JsonLinesReader
-from fastroc.cli._reading.formats.las import LasReader
 from fastroc.cli._reading.formats.reader import Guidance, Reader
 from fastroc.cli._reading.formats.streams import Stream, open_stream
 from fastroc.cli._reading.formats.text import Text
@@ -67,7 +67,13 @@ def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
             "header, as with: zeek-cut -m < FILE | fastroc report - --null - --quoting none"
         )
     if re.match(rb"\s*+(?:#[^\n]*+\s*+)*+~[A-Za-z]", start):
+        from fastroc.cli._reading.formats.las import LasReader
+
         return LasReader(text)
     if re.match(rb'\s*+(?:\[\s*+[\[{]|(?:.*+\n){0,2}[ \t]*\{\s*["}])', start):
+        from fastroc.cli._reading.formats.jsonl import JsonLinesReader
+
         return JsonLinesReader(text)
+    from fastroc.cli._reading.formats.delimited import DelimitedReader
+
     return DelimitedReader(text, guidance)

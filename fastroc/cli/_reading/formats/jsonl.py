@@ -47,6 +47,8 @@ _DOCUMENT = "Save it as JSON Lines: an object to a line, each holding one row."
 class JsonLinesReader(Reader):
     """An object to a line. Its columns are the first chunk's keys; an absent one is missing."""
 
+    omits_nulls = True
+
     def __init__(self, text: Text) -> None:
         self.name, self._text = text.name, text
         if re.match(rb"\s*+(?:\[|\{(?:.*[\[{,:])?[ \t]*\n)", text.first.data):

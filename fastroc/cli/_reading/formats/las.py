@@ -10,6 +10,8 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 
+import lasio
+
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.reader import RawBatch, Reader, Steps, flat_fields, from_records
 from fastroc.cli._reading.formats.text import Text, decode
@@ -28,8 +30,6 @@ class LasReader(Reader):
     plain_text = True
 
     def __init__(self, text: Text) -> None:
-        import lasio  # Only now, since it is slow to import.
-
         self.name, self._text = text.name, text
         if re.search(rb"(?mi)^[ \t]*VERS[ \t]*\.[ \t]*3", text.first.data):
             raise InputError(f"{self.name} is LAS 3. Export it as LAS 2.0 or as CSV.")

@@ -55,6 +55,8 @@ class Reader:
     decimal_comma_likely = False
     plain_text = False
     """Whether a zero byte in a value can only be damage."""
+    omits_nulls = False
+    """Whether a column whose values are all null may leave no trace in the file."""
     diagnosis = ""
     """Why the file may lack a column that is asked for, if the reader can tell."""
 
