@@ -5,11 +5,15 @@ import unicodedata
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 
+from fastroc.cli._reading import keys
+from fastroc.cli._reading.formats import text
 from tests.cli.commands import LABELS, SCORES, parquet_bytes
+from tests.cli.test_times import joined
 
 WIDE = 2**60
 VECTOR = pa.struct(
@@ -192,3 +196,17 @@ def test_stray_bytes_neither_merge_nor_split_keys(header, row, command):
     content = header + b"".join(row % (key, note) for key in keys for note in (b"", b"\xff"))
     expected = ["a", "a\x81", "a\x81\x85", "a\x8d", "\u00e9", "\u00ff\u00fea"]
     assert command.report(content, "--by", "k").groups == expected
+
+
+@pytest.mark.parametrize("waiting", [3, 1000])
+def test_clusters_are_numbered_in_order_of_first_coming_across_files(waiting, command, monkeypatch):
+    monkeypatch.setattr(keys, "MIN_WAITING", waiting)
+    monkeypatch.setattr(text, "MAX_LINE", 100)
+    ids = np.random.default_rng(0).integers(60, size=206)
+    written = [*(f" {each}" for each in ids[6:]), "caf\u00e9", "", "cafe\u0301", "007", "7"]
+    command.write("job/0.parquet", parquet_bytes(id=ids[:6]))
+    command.write("job/1.csv", "label,score,id\n" + "".join(f"1,1,{id}\n" for id in written))
+    numbers, missing = joined("job", cluster="id", omit=True).cluster
+    expected, _ = pd.factorize(pd.Series([*ids, "cafe", "cafe", "007", 7]))
+    assert np.flatnonzero(missing).tolist() == [207]
+    assert numbers[~missing].tolist() == expected.tolist()

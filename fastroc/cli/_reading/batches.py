@@ -72,7 +72,9 @@ class Batches:
         held = HeldRows()
         for batch in self:
             held.add(batch)
-        return self.meanings.finished(held.joined())
+        rows = self.meanings.finished(held.joined())
+        pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps in reserve.
+        return rows
 
     def changed_error(self) -> InputError:
         """Return the error for rows that were not the same in two readings."""

@@ -1,7 +1,7 @@
 """One column of one file, converted batch by batch. An error names the file, line and column."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
+from fastroc._runtime.threads import blocks_of
 from fastroc._types import Array
 from fastroc.cli._exits import Notices
 from fastroc.cli._reading.formats.nested import advice_for, without_views
@@ -27,6 +28,8 @@ from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 MISSING = -1
 """The code of a missing label or key."""
 _SHOWN_CHARACTERS = 60
+_OBJECTS_AT_ONCE = 1 << 14
+"""Python's objects take several times the memory of the values."""
 _PADDING = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c != "\x85")
 """All white space but U+0085, which is what a stray byte may be decoded as."""
 
@@ -237,20 +240,20 @@ def _shown(text: str) -> str:
     return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
 
 
-def _texts(raw: Any) -> list[str]:
-    """Return values as text without padding. A null or NaN is empty."""
+def _texts(raw: Any) -> Iterator[str]:
+    """Yield values as text without padding. A null or NaN is empty."""
     if pa.types.is_temporal(raw.type) or pa.types.is_float32(raw.type):
-        raw = pa.array(
-            [None if v == "nan" else v for v in raw.cast(pa.string()).to_pylist()], pa.string()
-        )
+        raw = pc.if_else(raw.is_null(nan_is_null=True), None, raw.cast(pa.string()))
     if pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type):
         raw = raw.cast(pa.large_binary())
-    return [
-        ""
-        if v is None or v != v
-        else (decode(v) if isinstance(v, bytes) else spelled(v)).strip(_PADDING)
-        for v in raw.to_pylist()
-    ]
+    for rows in blocks_of(len(raw), _OBJECTS_AT_ONCE):
+        for value in raw[rows].to_pylist():
+            if value is None or value != value:
+                yield ""
+            else:
+                yield (decode(value) if isinstance(value, bytes) else spelled(value)).strip(
+                    _PADDING
+                )
 
 
 def _as_strings(raw: Any) -> Any:

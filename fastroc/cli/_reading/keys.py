@@ -1,13 +1,18 @@
 """Numbers for the keys of groups and clusters, which stay the same across batches and files."""
 
-import math
+import array
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastroc._algorithms.tables.numbering import number as number_keys
 from fastroc._types import Array
-from fastroc.cli._reading.columns import MISSING
+from fastroc.cli._reading.columns import MISSING, to_numpy
 from fastroc.cli._spelling import comparable
+
+MIN_WAITING = 1 << 16
+"""Fewer keys are not worth a search through the known ones."""
 
 
 class TooManyKeysError(Exception):
@@ -22,7 +27,7 @@ def numbered(keys: Array) -> tuple[Array, Array]:
 class Keys:
     """The keys of one column. Texts that look the same are one key."""
 
-    def __init__(self, limit: float = math.inf) -> None:
+    def __init__(self, limit: int) -> None:
         self.shown: list[str] = []
         """Each key as the files spell it, or in its comparable spelling if they differ."""
         self._numbers: dict[str, int] = {}
@@ -39,6 +44,44 @@ class Keys:
         elif self.shown[number] != text:
             self.shown[number] = key
         return number
+
+
+class ManyKeys:
+    """Keys that are never shown and may be millions, so most are kept in Arrow's compact arrays.
+
+    A key gets a ticket, and waits. When many wait, one search through the known keys finds their
+    numbers. So a key may get several tickets, but has one number, in order of first coming.
+    """
+
+    def __init__(self) -> None:
+        self._known = pa.chunked_array([], pa.large_string())
+        self._waiting: dict[str, int] = {}
+        self._numbers = array.array("i")
+        """For each ticket that waits no longer. Unlike NumPy's arrays, this one grows in place."""
+        self._room = MIN_WAITING
+
+    def ticket_of(self, text: str) -> int:
+        """Return a ticket for a key."""
+        if len(self._waiting) >= self._room:
+            self._settle()
+        return self._waiting.setdefault(comparable(text), len(self._numbers) + len(self._waiting))
+
+    def numbers_of(self, tickets: Array) -> Array:
+        """Return the number of each ticket's key. That of `MISSING` is arbitrary."""
+        self._settle()
+        return np.frombuffer(self._numbers, np.int32)[tickets] if self._numbers else tickets
+
+    def _settle(self) -> None:
+        keys, self._waiting = pa.array(self._waiting, pa.large_string()), {}
+        positions = to_numpy(pc.index_in(self._known, keys).fill_null(MISSING).combine_chunks())
+        numbers = np.full(len(keys), MISSING, np.int32)
+        numbers[positions[positions != MISSING]] = np.flatnonzero(positions != MISSING)
+        is_new = numbers == MISSING
+        numbers[is_new] = len(self._known) + np.arange(np.count_nonzero(is_new))
+        self._known = pa.chunked_array([*self._known.chunks, keys.filter(is_new)])
+        self._numbers.frombytes(numbers.tobytes())
+        # Growing with the known keys keeps the time of all searches linear.
+        self._room = max(MIN_WAITING, len(self._known) // 16)
 
 
 class Groups:

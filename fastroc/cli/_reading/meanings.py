@@ -10,7 +10,7 @@ from fastroc._errors import InputError
 from fastroc._types import Array
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
-from fastroc.cli._reading.keys import Groups, Keys, TooManyKeysError, numbered
+from fastroc.cli._reading.keys import Groups, ManyKeys, TooManyKeysError, numbered
 from fastroc.cli._reading.times import Clock, holds_times
 from fastroc.cli._spelling import MISSING_WORDS, folded, meaning, number_in
 
@@ -45,7 +45,7 @@ class Meanings:
     def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
         self.groups = Groups(len(request.by), max_groups)
         self._request, self._plan, self._max_groups = request, plan, max_groups
-        self._clusters = Keys()
+        self._clusters = ManyKeys()
         self._clock = Clock("ns", plan.time and plan.time.unit)
         self._time_is_numbers: bool | None = None
         self._cluster_clock = Clock("us")
@@ -84,15 +84,18 @@ class Meanings:
         if rows.time and not self._time_is_numbers:
             rows = rows._replace(time=Values(rows.time.values.view("M8[ns]"), rows.time.missing))
         column, width = self._plan.cluster or ("", None)
-        if rows.cluster is None or width is None:
+        if rows.cluster is None:
             return rows
+        blocks, missing = rows.cluster
+        if width is None:
+            numbers, self._clusters = self._clusters.numbers_of(blocks), ManyKeys()  # Frees them.
+            return rows._replace(cluster=Values(numbers, missing))
         series = rows.series or rows.group
         if self._request.takes_row_order_for_time() and _falls(rows.cluster, series):
             raise InputError(
                 f"--events takes the order of the rows for time, but {column!r} does not rise in "
                 f"them. Add --time {column}, or --series if it starts again in each series."
             )
-        blocks, missing = rows.cluster
         if isinstance(width, timedelta):
             self._cluster_clock.to_blocks(blocks, width)
         else:
@@ -177,13 +180,13 @@ class Meanings:
             )
         return self._allowed(column, weights, missing)
 
-    def _keys(self, column: FileColumn, keys: Keys) -> Values:
-        codes = column.codes(keys.number_of)
+    def _keys(self, column: FileColumn, code_of: Callable[[str], int]) -> Values:
+        codes = column.codes(code_of)
         return self._allowed(column, codes, codes == MISSING)
 
     def _combined(self, columns: list[FileColumn], known: Groups) -> Values:
         """Return a number for each row's combination of keys."""
-        keys = list(map(self._keys, columns, known.keys))
+        keys = list(map(self._keys, columns, [each.number_of for each in known.keys]))
         missing = np.logical_or.reduce([own.missing for own in keys])
         return Values(known.combine([own.values for own in keys], missing), missing)
 
@@ -212,9 +215,9 @@ class Meanings:
     def _cluster(
         self, column: FileColumn, width: float | timedelta | None, time: Values | None
     ) -> Values:
-        """Return keys, or the numbers or ticks that `finished` will cut into blocks."""
+        """Return tickets for keys, or the numbers or ticks that `finished` will cut into blocks."""
         if width is None:
-            return self._keys(column, self._clusters)
+            return self._keys(column, self._clusters.ticket_of)
         clock = self._cluster_clock
         if isinstance(width, timedelta):
             if time and clock is self._clock and not self._time_is_numbers:

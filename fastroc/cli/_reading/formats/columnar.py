@@ -10,7 +10,7 @@ from fastroc._errors import InputError
 from fastroc.cli._reading.formats.nested import ShortListError, descend, name_of, steps_within
 from fastroc.cli._reading.formats.reader import Field, RawBatch, Reader, Steps
 
-_BATCH_ROWS = 1 << 20
+_BATCH_ROWS = 1 << 18
 _BUFFER_BYTES = 1 << 20
 """With a buffer, Arrow reads a row group piece by piece, however large it is."""
 

@@ -79,11 +79,13 @@ class Text:
         return chunk
 
 
-@functools.lru_cache(_REMEMBERED_VALUES)
 def decode(value: bytes) -> str:
     """Return one value as text. A stray byte in one value thus leaves all others as they are."""
-    if value.isascii():
-        return value.decode()
+    return value.decode() if value.isascii() else _decode_other(value)
+
+
+@functools.lru_cache(_REMEMBERED_VALUES)
+def _decode_other(value: bytes) -> str:
     from bs4 import UnicodeDammit  # Only now, since it is slow to import.
 
     # Latin-1 keeps apart the bytes that Windows-1252 leaves undefined. The space in front keeps
