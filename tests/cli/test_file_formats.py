@@ -12,10 +12,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import fastroc
 from fastroc.cli._reading.formats import streams, text
 from tests.cli.commands import CLEAN, JSON_LINES, LABELS, ROWS, SCORES, las, parquet_bytes, table
 
@@ -335,9 +337,14 @@ def test_the_real_wells(command, data_folder, reference):
         else:
             assert reference[f"{name}.rows"].items() <= result.items()
             assert result["auc"] == pytest.approx(reference[f"{name}.auc"], abs=1e-12)
-    low, high = found.json["results"][1]["auc_interval"]
+    # The report has no standard error, so the library's interval links it to the reference.
+    well = pd.read_csv(data_folder / "wells.csv").query("well == '15/9-19SR'")
+    well = well.dropna(subset=["label", "iforest"])
+    interval = fastroc.auc_interval(well.label, -well.iforest, clusters=well.depth // 10)
     error = reference["wells.15/9-19SR.iforest.standard_error"]["clusters_floor_depth_over_10"]
-    assert (high - low) / 2 == pytest.approx(1.959963984540054 * error, abs=1e-12)
+    assert interval.standard_error == pytest.approx(error, abs=1e-12)
+    bounds = pytest.approx([interval.low, interval.high], abs=1e-12)
+    assert found.json["results"][1]["auc_interval"] == bounds
 
 
 def test_the_real_logs(command, data_folder, reference):
