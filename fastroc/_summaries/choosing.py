@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 
 from fastroc._algorithms.convexity import hull_rows
-from fastroc._summaries.top import row_within
 from fastroc._types import Counts
 
 _Criterion = Callable[[Fraction, Fraction, Fraction, Fraction], Fraction]
@@ -30,11 +29,21 @@ def _keeping_precision(tp: Counts, fp: Counts, min_precision: float) -> int:
     return int(np.searchsorted(tp, tp[1:].max(where=enough, initial=0)))
 
 
+def _within_flagged(tp: Counts, fp: Counts, max_flagged: float) -> int:
+    """Return the row of highest recall that flags at most `max_flagged`."""
+    return int(np.searchsorted(tp, tp[last_within(tp, fp, max_flagged)]))
+
+
+def last_within(tp: Counts, fp: Counts, limit: float) -> int:
+    """Return the last row that flags at most `limit` rows, or so much weight."""
+    return bisect.bisect_right(range(len(tp)), limit, key=lambda i: tp.item(i) + fp.item(i)) - 1
+
+
 BOUNDS = {
     "max_fpr": _within_fpr,
     "min_tpr": _reaching_tpr,
     "min_precision": _keeping_precision,
-    "max_flagged": row_within,
+    "max_flagged": _within_flagged,
 }
 
 

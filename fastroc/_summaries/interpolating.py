@@ -8,6 +8,8 @@ import numpy as np
 
 from fastroc._arguments import rate
 from fastroc._errors import InputError
+from fastroc._summaries.choosing import last_within
+from fastroc._summaries.confusion import Confusion
 from fastroc._types import Counts
 
 
@@ -23,6 +25,20 @@ def equal_error_rate(tp: Counts, fp: Counts) -> float:
     row = bisect.bisect_left(range(len(tp)), Fraction(0), key=excess)
     past = excess(row) / (excess(row) - excess(row - 1))
     return float(share(fp, row) - past * (share(fp, row) - share(fp, row - 1)))
+
+
+def counts_of_top(tp: Counts, fp: Counts, k: float) -> Confusion:
+    """Return the counts when exactly `k` are flagged, sharing the row at the cut in proportion."""
+    row = last_within(tp, fp, k)
+    hits, false_alarms = Fraction(tp.item(row)), Fraction(fp.item(row))
+    if row + 1 < len(tp):
+        before, after = (Fraction(tp.item(i) + fp.item(i)) for i in (row, row + 1))
+        share = (Fraction(k) - before) / (after - before)
+        hits += share * (Fraction(tp.item(row + 1)) - hits)
+        false_alarms += share * (Fraction(fp.item(row + 1)) - false_alarms)
+    counts = hits, false_alarms, Fraction(tp.item(-1)) - hits, Fraction(fp.item(-1)) - false_alarms
+    are_whole = tp.dtype.kind != "f" and all(count.denominator == 1 for count in counts)
+    return Confusion._of(*map(int if are_whole else float, counts))
 
 
 def read_range(name: str, bounds: Any) -> tuple[float, float]:
@@ -46,8 +62,3 @@ def mean_height(along: Counts, up: Counts, low: float, high: float) -> float:
     x[0], x[-1] = low, high
     widths = np.diff(x)
     return float(np.sum(widths * ((y[1:] + y[:-1]) / 2)) / np.sum(widths))
-
-
-def standardized(shortfall: float, by_chance: float) -> float:
-    """Return McClish's form, from how far a mean height and that of chance fall short of 1."""
-    return 1 - shortfall / by_chance / 2

@@ -19,7 +19,7 @@ from fastroc._algorithms.uncertainty.precisions import spreads_of_precision
 from fastroc._algorithms.uncertainty.variances import Spread, spread_of_auc
 from fastroc._arguments import non_negative, one_of, rate
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._summaries import choosing, interpolating, top
+from fastroc._summaries import choosing, interpolating
 from fastroc._summaries.confusion import Confusion
 from fastroc._summaries.interval import (
     Interval,
@@ -187,13 +187,14 @@ class Sweep(Summary, Built):
         low, high = interpolating.read_range(name, bounds)
         if reason := self._absent_class():
             return undefined("Partial AUC", reason)
+        # McClish compares how far the mean height falls short of 1 with how far chance does.
         if name == "fpr":
             mean = interpolating.mean_height(self._fp, self._tp, low, high)
-            shortfalls = 1 - mean, 1 - low / 2 - high / 2
+            shortfall, by_chance = 1 - mean, 1 - low / 2 - high / 2
         else:
-            mean_fpr = interpolating.mean_height(self._tp, self._fp, low, high)
-            mean, shortfalls = 1 - mean_fpr, (mean_fpr, (low + high) / 2 or high)
-        return interpolating.standardized(*shortfalls) if standardize else mean * (high - low)
+            shortfall = interpolating.mean_height(self._tp, self._fp, low, high)
+            mean, by_chance = 1 - shortfall, (low + high) / 2 or high
+        return 1 - shortfall / by_chance / 2 if standardize else mean * (high - low)
 
     def at(
         self,
@@ -257,7 +258,7 @@ class Sweep(Summary, Built):
         >>> fastroc.sweep([0, 0, 1, 1], [1, 2, 2, 3]).top(2).precision
         0.75
         """
-        return top.counts_of_top(self._tp, self._fp, non_negative("k", k))
+        return interpolating.counts_of_top(self._tp, self._fp, non_negative("k", k))
 
     def best(self, criterion: Literal["youden", "f1", "mcc"]) -> OperatingPoint:
         """Return the point that maximises a criterion. Ties go to the stricter threshold.

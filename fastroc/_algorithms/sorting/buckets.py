@@ -31,18 +31,20 @@ TOLERATED_CROWDING = 4
 
 
 class Buckets(NamedTuple):
-    """Consecutive ranges of keys. The other fields are `assign_buckets`' arguments."""
+    """Consecutive ranges of keys, between `splitters`."""
 
     total: int
     grid: Grid
     first_bucket: Indices32
+    """For each cell of the grid, the first bucket that its keys may be in."""
     splitters: Keys
     depth: int
+    """The halvings that search a cell's splitters, which are padded for them."""
 
     def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
         """Return the bucket of each key."""
         parts = buffers.take("parts", len(keys), np.uint32)
-        assign_buckets(keys, self.grid, self.first_bucket, self.splitters, self.depth, parts)
+        assign_buckets(keys, self, parts)
         return parts
 
 
@@ -81,25 +83,17 @@ def plan_buckets(sample: Keys, row_count: int) -> Buckets:
 
 
 @kernel
-def assign_buckets(
-    keys: Keys,
-    grid: Grid,
-    first_bucket: Indices32,
-    splitters: Keys,
-    depth: int,
-    buckets: Out[Indices32],
-) -> None:
+def assign_buckets(keys: Keys, buckets: Buckets, found: Out[Indices32]) -> None:
     """Write each key's bucket: the number of splitters below it.
 
-    The key's cell gives the first candidate, and `depth` halvings settle the rest. `splitters` is
-    padded for them. Each step is a loop of its own, which vectorises or at least never branches.
+    Each step is a loop over all the keys, which vectorises or at least never branches.
     """
     for i in range(len(keys)):
-        buckets[i] = nearest_cell(keys[i], grid)
+        found[i] = nearest_cell(keys[i], buckets.grid)
     for i in range(len(keys)):
-        buckets[i] = first_bucket[buckets[i]]
-    for level in range(depth):
-        step = 1 << (depth - 1 - level)
-        ahead = splitters[step - 1 :]
+        found[i] = buckets.first_bucket[found[i]]
+    for level in range(buckets.depth):
+        step = 1 << (buckets.depth - 1 - level)
+        ahead = buckets.splitters[step - 1 :]
         for i in range(len(keys)):
-            buckets[i] += step * (ahead[buckets[i]] < keys[i])
+            found[i] += step * (ahead[found[i]] < keys[i])

@@ -28,12 +28,21 @@ class Segments(NamedTuple):
     payload: Any
     starts: Indices
 
+    def only(self, parts: slice) -> "Segments":
+        """Return the segments between some of the `starts`."""
+        return Segments(self.keys, self.payload, self.starts[parts])
+
+
+def longest_segment(starts: Indices) -> int:
+    """Return the rows of the longest segment."""
+    return int((starts[1:] - starts[:-1]).max(initial=0))
+
 
 def sort_in_cache(
     keys: Keys, payload: Payload | None, buffers: Buffers, starts: Indices | None = None
 ) -> None:
     """Sort few keys in place, or else each segment of them that `starts` marks."""
-    longest = len(keys) if starts is None else int((starts[1:] - starts[:-1]).max(initial=0))
+    longest = len(keys) if starts is None else longest_segment(starts)
     sort_segments(
         keys,
         payload,

@@ -5,6 +5,7 @@ buffer, measured, and overwritten by the next group's. The sorted rows stay as t
 group's table can be made again.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,13 @@ from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._algorithms.sorting.partition import part_tasks, sort_rows
-from fastroc._algorithms.sorting.sort import Segments
+from fastroc._algorithms.sorting.sort import Segments, longest_segment
 from fastroc._algorithms.tables.areas import count_pairs, mean_precision, weighted_area
-from fastroc._algorithms.tables.cumulative import Table, accumulate_sorted
+from fastroc._algorithms.tables.cumulative import Table, count_type_of, empty_table, write_segment
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team
-from fastroc._types import Counts, Floats, Indices, Keys, Out, Payload
+from fastroc._types import Counts, Floats, Indices, Out
 
 
 class GroupAreas(NamedTuple):
@@ -34,27 +35,16 @@ class GroupAreas(NamedTuple):
 
 def areas_by_group(rows: Rows, groups: Groups, precisions: Floats | None = None) -> GroupAreas:
     """Measure each group. If `precisions` is given, write the average precisions there too."""
-    team = Team(rows.size)
-    keys, signed_weights, starts = segments = sort_rows(rows, team, groups)
+    segments = sort_rows(rows, Team(rows.size), groups)
     totals = np.empty((groups.total, 2), rows.count_type)
     results = np.empty(groups.total, rows.count_type)
 
-    def measure(parts: slice, buffers: Buffers) -> None:
-        room = int(np.diff(starts[parts]).max(initial=0)) + 1
-        area_of_segments(
-            keys,
-            signed_weights,
-            starts[parts],
-            buffers.take("keys", room, np.int64),
-            buffers.take("tp", room, rows.count_type),
-            buffers.take("fp", room, rows.count_type),
-            totals[parts],
-            results[parts] if rows.weights is None else None,
-            None if rows.weights is None else results[parts],
-            None if precisions is None else precisions[parts],
-        )
+    def measure(parts: slice, room: Table) -> None:
+        pairs, areas = (results[parts], None) if rows.weights is None else (None, results[parts])
+        wanted = None if precisions is None else precisions[parts]
+        area_of_segments(segments.only(parts), room, totals[parts], pairs, areas, wanted)
 
-    team.map(measure, part_tasks(starts))
+    measure_groups(segments, measure)
     positives, negatives = totals.T.copy()
     if rows.weights is None:
         all_pairs = 2 * positives * negatives
@@ -65,45 +55,50 @@ def areas_by_group(rows: Rows, groups: Groups, precisions: Floats | None = None)
     return GroupAreas(areas, positives, negatives, segments)
 
 
+def measure_groups(sorted_rows: Segments, measure: Callable[[slice, Table], None]) -> None:
+    """Call `measure` on threads, with a slice of the `starts` and room for any table in it."""
+
+    def run(parts: slice, buffers: Buffers) -> None:
+        size, counts = longest_segment(sorted_rows.starts[parts]) + 1, count_type_of(sorted_rows)
+        tp, fp = buffers.take("tp", size, counts), buffers.take("fp", size, counts)
+        measure(parts, Table(buffers.take("keys", size, np.int64), tp, fp))
+
+    Team(len(sorted_rows.payload)).map(run, part_tasks(sorted_rows.starts))
+
+
 def table_of_group(sorted_rows: Segments, group: int) -> Table:
     """Return the table of one group."""
-    keys, signed_weights, starts = sorted_rows
-    own = slice(starts[group], starts[group + 1])
-    distinct = np.empty(np.count_nonzero(keys[own][1:] != keys[own][:-1]) + 1, np.int64)
-    tp, fp = np.zeros((2, len(distinct) + 1), np.result_type(signed_weights, np.int64))
-    accumulate_sorted(keys[own], signed_weights[own], tp[0], fp[0], distinct, tp[1:], fp[1:])
-    return Table(distinct, tp, fp)
+    keys = sorted_rows.keys[sorted_rows.starts[group] : sorted_rows.starts[group + 1]]
+    distinct = np.empty(np.count_nonzero(keys[1:] != keys[:-1]) + 1, np.int64)
+    table = empty_table(distinct, count_type_of(sorted_rows))
+    write_segment(sorted_rows, group, (table.tp[0], table.fp[0]), table, 0)
+    return table
+
+
+@kernel
+def curve_of_segment(rows: Segments, segment: int, room: Out[Table]) -> tuple[Counts, Counts]:
+    """Return `tp` and `fp` of one segment from the origin, as views of `room`."""
+    room.tp[0] = room.fp[0] = 0
+    size = write_segment(rows, segment, (room.tp[0], room.fp[0]), room, 0)
+    return room.tp[: size + 1], room.fp[: size + 1]
 
 
 @kernel
 def area_of_segments(
-    keys: Keys,
-    signed_weights: Payload,
-    starts: Indices,
-    distinct: Out[Keys],
-    tp: Out[Counts],
-    fp: Out[Counts],
+    rows: Segments,
+    room: Out[Table],
     totals: Out[Counts],
     pairs: Out[Indices | None],
     areas: Out[Floats | None],
     precisions: Out[Floats | None],
 ) -> None:
-    """Write each sorted segment's positives and negatives, and each result that is not None.
-
-    `distinct`, `tp` and `fp` are room for the longest segment's table.
-    """
-    tp[0] = fp[0] = 0
-    for segment in range(len(starts) - 1):
-        own_keys, own_weights = (
-            keys[starts[segment] : starts[segment + 1]],
-            signed_weights[starts[segment] :],
-        )
-        size = accumulate_sorted(own_keys, own_weights, tp[0], fp[0], distinct, tp[1:], fp[1:])
-        own_tp, own_fp = tp[: size + 1], fp[: size + 1]
-        totals[segment, 0], totals[segment, 1] = tp[size], fp[size]
+    """Write each segment's positives and negatives, and each result that is not None."""
+    for segment in range(len(rows.starts) - 1):
+        tp, fp = curve_of_segment(rows, segment, room)
+        totals[segment, 0], totals[segment, 1] = tp[-1], fp[-1]
         if pairs is not None:
-            pairs[segment] = count_pairs(own_tp, own_fp)[1]
+            pairs[segment] = count_pairs(tp, fp)[1]
         if areas is not None:
-            areas[segment] = weighted_area(own_tp, own_fp)
+            areas[segment] = weighted_area(tp, fp)
         if precisions is not None:
-            precisions[segment] = mean_precision(own_tp, own_fp) if tp[size] else np.nan
+            precisions[segment] = mean_precision(tp, fp) if tp[-1] else np.nan
