@@ -24,7 +24,7 @@ import json, sys
 rows = pl.read_parquet(sys.argv[1])
 print(json.dumps([rows.select(AUC).item(), dict(rows.group_by("host").agg(AUC).rows())]))
 """
-COMMAND = "import sys, fastroc.cli; sys.exit(fastroc.cli.main(sys.argv[1:]))"
+COMMAND = "import runpy; runpy.run_module('fastroc', run_name='__main__')"
 
 
 @pytest.fixture(scope="module")
