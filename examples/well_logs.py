@@ -38,8 +38,8 @@ def main() -> None:
 
     def measure() -> tuple[dict[str, fastroc.Sweep], fastroc.Hull]:
         tables = {
-            name: fastroc.sweep(bad_hole, own, direction="lower" if name == "density" else "higher")
-            for name, own in scores.items()
+            name: fastroc.sweep(bad_hole, log, direction="lower" if name == "density" else "higher")
+            for name, log in scores.items()
         }
         return tables, fastroc.convex_hull(tables)
 

@@ -17,7 +17,7 @@ _CHUNK = 1 << 16
 
 
 class _Line(NamedTuple):
-    """Whole numbers in proportion to the rates, in order from (0, 0) to (1, 1)."""
+    """A curve's points from (0, 0) to (1, 1), with each axis scaled so that all are integers."""
 
     x: Array
     y: Array
@@ -46,20 +46,23 @@ def dominates(a: Model | Hull, b: Model | Hull) -> bool:
     first, second = _in_common_units(_line(a, "a"), _line(b, "b"))
     somewhere_above = False
     # Between the points of the two curves both are straight, so those points decide.
-    for own, other, sign in ((first, second, 1), (second, first, -1)):
-        for start in range(0, len(own.x), _CHUNK):
+    for curve, other, sign in ((first, second, 1), (second, first, -1)):
+        for start in range(0, len(curve.x), _CHUNK):
             for side in ("left", "right"):
-                gaps = sign * _heights_above(own, other, own.x[start : start + _CHUNK], side)
+                gaps = sign * _heights_above(curve, other, curve.x[start : start + _CHUNK], side)
                 if (gaps < 0).any():
                     return False
                 somewhere_above |= bool((gaps > 0).any())
     return somewhere_above
 
 
-def _heights_above(own: _Line, other: _Line, x: Array, side: Any) -> Array:
-    """Return numbers with the sign of one curve's height over the other, just to one side of x."""
-    x = x[x > 0] if side == "left" else x[x < own.x[-1]]
-    y = own.y[np.searchsorted(own.x, x, side) - (side == "right")]
+def _heights_above(curve: _Line, other: _Line, x: Array, side: Any) -> Array:
+    """Return numbers that are positive where `curve` is above `other`, and negative where below.
+
+    They are compared just to one `side` of each `x`, since a curve may rise straight up there.
+    """
+    x = x[x > 0] if side == "left" else x[x < curve.x[-1]]
+    y = curve.y[np.searchsorted(curve.x, x, side) - (side == "right")]
     after = np.searchsorted(other.x, x, side)
     (ax, ay), (bx, by) = ((other.x[row], other.y[row]) for row in (after - 1, after))
     return np.asarray((y - ay) * (bx - ax) - (by - ay) * (x - ax))

@@ -1,7 +1,5 @@
 """Pictures of curves, events, intervals, costs and counts. They need the extra ``plot``."""
 
-import sys as _sys
-
 from fastroc._public import publish as _publish
 
 try:
@@ -17,4 +15,3 @@ except ModuleNotFoundError as error:
 __all__ = ["confusion", "cost", "events", "intervals", "precision_recall", "roc"]
 
 _publish(__name__, __all__)
-_sys.modules[f"{__name__}._figures"] = _sys.modules[__name__]  # Where old pickles look.

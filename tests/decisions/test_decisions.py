@@ -68,8 +68,8 @@ def test_optimum_equals_exhaustive_search(rivals, cost_fp, cost_fn, prevalence, 
     hull = hull_of(labels, models)
     point = hull.optimum(cost_fp, cost_fn, prevalence)
     assert [(point.fpr, point.tpr)] == floats([best])
-    (own,) = (each for each in hull.cost_ranges(prevalence) if each.point == point)
-    assert own.low <= (cost_fn / cost_fp if cost_fp else np.inf) <= own.high
+    (costs,) = (each for each in hull.cost_ranges(prevalence) if each.point == point)
+    assert costs.low <= (cost_fn / cost_fp if cost_fp else np.inf) <= costs.high
 
 
 @given(scored(weighted=False), st.data())
@@ -138,7 +138,7 @@ def test_one_swapped_pair_in_many_rows_decides_dominance():
     worse = labels.copy()
     row = np.flatnonzero(labels[1:] > labels[:-1])[1000]
     worse[row : row + 2] = True, False
-    a, b = (fastroc.sweep(own, np.arange(len(own))) for own in (labels, worse))
+    a, b = (fastroc.sweep(y, np.arange(len(y))) for y in (labels, worse))
     assert (dominates(a, b), dominates(b, a)) == (True, False)
 
 

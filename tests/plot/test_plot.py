@@ -298,10 +298,6 @@ def test_intervals_says_when_it_shows_only_the_worst(ax):
     assert ax.get_ylabel() == "The lowest 300 of 1,000"
 
 
-def test_a_function_that_the_first_release_pickled_loads():
-    assert pickle.loads(b"cfastroc.plot._figures\nroc\n.") is plot.roc
-
-
 def test_what_cannot_be_drawn_is_explained(ax):
     with pytest.raises(InputError, match="no counts"):
         plot.precision_recall(Points([0.1], [0.5]), ax=ax)
