@@ -25,7 +25,9 @@ _CHANCE_RATES = np.union1d(np.geomspace(1e-10, 1, 200), np.linspace(0, 1, 100))
 
 def draw_chance(ax: Axes, noises: list[Noise | None], models: Entries) -> tuple[Line2D, str]:
     """Draw what noise catches of each model's events, or of its rows if it has None."""
-    rates = _CHANCE_RATES if any(noises) else ENDS
+    if not any(noises):  # A sweep of events that was added or saved lands here too.
+        return draw_line(ax, Trace(ENDS, ENDS), **GUIDE_STYLE), "Chance, for rows"
+    rates = _CHANCE_RATES
     caught = {noise: np.vectorize(noise.caught)(rates) if noise else rates for noise in set(noises)}
     line, shared = draw_baselines(ax, [Trace(rates, caught[noise]) for noise in noises], models)
     return line, "Chance" if shared else "Chance, in each colour"

@@ -2,8 +2,10 @@ import csv
 import itertools
 import math
 import pickle
+import re
 import statistics
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -281,6 +283,32 @@ def test_real_series_give_the_reference_values(nab, reference, detector):
             labels[series == name], scores[series == name], window=50, n_thresholds=250
         )
         assert vars(volume) == pytest.approx(expected, abs=1e-12)
+
+
+def test_real_series_in_time_equal_a_plain_loop(nab):
+    labels, scores, series = nab["label"] == "1", nab["numenta"].astype(float), nab["series"]
+    seconds = nab["timestamp"].astype("M8[s]").astype(np.int64)
+    columns = labels.tolist(), scores.tolist(), series.tolist(), range(len(labels))
+    expected, quiet = plain_events(*columns, 3600, 1800, seconds.tolist())
+    found = fastroc.events(labels, scores, series=series, time=seconds, block=3600, tolerance=1800)
+    alerts = found.at(threshold=0.5)
+    assert (alerts.events, alerts.quiet_blocks) == (len(expected), len(quiet))
+    assert alerts.false_alarms == sum(max(alarms) >= 0.5 for alarms in quiet)
+    np.testing.assert_equal(found.delays(0.5), plain_delays(expected, 0.5))
+
+
+def test_the_manuals_commands_on_real_series_print_what_they_show(data_folder, command, tmp_path):
+    header, *rows = (data_folder / "nab.csv").read_text().splitlines(keepends=True)
+    earlier = [row for row in rows if row.split(",")[1] < "2014-11-15"]
+    later = [row for row in rows if row.split(",")[1] >= "2014-11-15"]
+    for name, part in {"nab": rows, "earlier": earlier, "later": later}.items():
+        (tmp_path / f"{name}.csv").write_text("".join([header, *part]))
+    page = (Path(__file__).parents[2] / "docs" / "events.md").read_text("utf-8")
+    sessions = re.findall(r"```console\n(.*?)```", page, re.DOTALL)
+    assert len(sessions) == 3
+    for session in sessions:
+        typed, shown = session.replace("\\\n", "").split("\n", 1)
+        assert shown in command(*typed.split()[2:]).out
 
 
 def long_log(size):
