@@ -35,10 +35,8 @@ class Log(NamedTuple):
     def scan(self, block: Any, tolerance: Any) -> tuple[Timeline, Scan]:
         """Check the two lengths, which count rows if there are no times, and read the log."""
         if self.time is None:
-            timeline, ruler = (
-                Timeline.by_rows(self.rows.size, self.series),
-                self._in_rows(block, tolerance),
-            )
+            ruler = self._in_rows(block, tolerance)
+            timeline = Timeline.by_rows(self.rows.size, self.series)
             return timeline, scan_log(self.rows, self.scored, timeline, ruler)
         time, ticks = self.time, ticks_of(self.time.values)
 

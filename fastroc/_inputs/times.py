@@ -51,7 +51,7 @@ def _without_zone(data: Any) -> Any:
     if getattr(dtype, "time_zone", None):  # Polars
         return data.to_numpy()
     if getattr(dtype, "tz", None):  # pandas
-        return data.to_numpy(f"M8[{dtype.unit}]")
+        return data.to_numpy(f"M8[{data.dtype.unit}]")
     if hasattr(dtype, "pyarrow_dtype"):
         data = getattr(data, "array", data).__arrow_array__()
     if getattr(getattr(data, "type", None), "tz", None):  # Arrow

@@ -204,7 +204,7 @@ class Events(Built):
     def _within(self, budget: float, extent: float | Fraction) -> Alerts:
         """Return the best alerts whose false alarms, divided by `extent`, are within `budget`."""
         self._require_both_classes()
-        counts = range(1, self._sweep.negatives + 1) if extent else range(0)
+        counts = range(1, int(self._sweep.negatives) + 1) if extent else range(0)
         allowed = bisect.bisect_right(counts, budget, key=lambda count: float(count / extent))
         tp, fp = self._scored_sweep._curve
         last, why_nothing = fp.searchsorted(allowed, "right") - 1, None
@@ -374,17 +374,15 @@ def _sweep_of(peaks: Keys, quiet: Keys, scores: ScoreType) -> Sweep:
 
 def _with_silent_events(table: Sweep, count: int) -> Sweep:
     """Return a sweep with more events, at the infinite threshold that is the most lenient."""
-    scores = table.thresholds
-    if (scores := scores if scores.dtype.kind == "f" else cast_exactly(scores, float)) is None:
+    scores, direction = table.thresholds, table.direction
+    if (floats := scores if scores.dtype.kind == "f" else cast_exactly(scores, float)) is None:
         raise InputError(
             "An event has no score, and y_score has integers that no float holds exactly. "
             "Convert it to float64 yourself if rounding is acceptable."
         )
-    lenient = np.array([-np.inf if table.direction == "higher" else np.inf], scores.dtype)
-    silent = Curve(np.array([0, count]), np.array([0, 0]))
-    return Sweep._from_curve(scores, table._curve, table.direction) + Sweep._from_curve(
-        lenient, silent, table.direction
-    )
+    lenient = np.array([-np.inf if direction == "higher" else np.inf], floats.dtype)
+    silent = Sweep._from_curve(lenient, Curve(np.array([0, count]), np.array([0, 0])), direction)
+    return Sweep._from_curve(floats, table._curve, direction) + silent
 
 
 def _median(delays: Array) -> Any:

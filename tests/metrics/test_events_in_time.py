@@ -118,6 +118,25 @@ def test_a_length_may_be_finer_than_the_unit_of_the_times():
     assert found.delays(6).tolist() == [-24 * HOUR]
 
 
+def test_elapsed_times_and_pandas_lengths_keep_their_nanoseconds():
+    elapsed = pd.to_timedelta(np.arange(6), "ns")
+    for time in (elapsed, elapsed.tolist()):
+        found = fastroc.events([0] * 5 + [1], range(6), time=time, block=pd.Timedelta(2, "ns"))
+        assert found.sweep().thresholds.tolist() == [5, 4, 3, 1]
+
+
+def test_months_count_as_their_first_days():
+    months = np.arange("2024-01", "2024-05", dtype="M8[M]")
+    found = fastroc.events([0, 1, 1, 0], [0, 0, 1, 0], time=months, block=HOUR)
+    assert found.delays(1) == np.timedelta64(29, "D")
+
+
+def test_a_sweep_with_a_silent_event_is_saved_whole(tmp_path):
+    table = fastroc.events([1, 0, 1], [3, 2, None], block=1, nan_policy="omit").sweep()
+    fastroc.save(table, tmp_path / "events.fastroc")
+    assert fastroc.load(tmp_path / "events.fastroc") == fastroc.sweep([1, 0, 1], [3, 2, -np.inf])
+
+
 def test_the_median_delay_may_be_half_of_the_unit():
     time = np.arange(6).astype("M8[s]")
     found = fastroc.events([1, 1, 0, 1, 1, 0], [9, 0, 0, 0, 9, 0], time=time, block=HOUR)

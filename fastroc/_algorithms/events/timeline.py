@@ -14,6 +14,8 @@ from fastroc._algorithms.sorting.partition import sort_all
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Array, Indices
 
+_LOW_BITS = 2**32 - 1
+
 
 class OutOfOrderError(Exception):
     """Time falls within a series of a timeline that took its rows to be in order."""
@@ -99,8 +101,8 @@ def sum_gaps(ticks: Array, ends: Indices, first: int, stop: int, day: int) -> tu
         for i in range(len(later)):
             falls += not later[i] >= times[i]
         for i in range(len(later) if day and not falls else 0):
-            gap = np.uint64(min(np.int64(later[i] - times[i]), day))
-            upper, lower = upper + np.int64(gap >> np.uint64(32)), lower + np.uint32(gap)
+            gap = min(int(later[i] - times[i]), day)
+            upper, lower = upper + ((gap >> 32) & _LOW_BITS), lower + (gap & _LOW_BITS)
         if end >= stop:
             break
         first = end

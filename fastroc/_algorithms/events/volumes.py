@@ -69,8 +69,8 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
     measure_distances(events, distances)
     find_outranked(watched.keys, distances, np.empty_like(distances))
     sort_all(watched.keys, distances)
-    counts = _count_flagged(rows, watched.keys, threshold_count)
-    ranked = _Ranked(distances, *counts, rows.size, int(events.sizes().sum()))
+    flagged, before = _count_flagged(rows, watched.keys, threshold_count)
+    ranked = _Ranked(distances, flagged, before, rows.size, int(events.sizes().sum()))
     # Two events are in separate zones up to the half-width that fills the gap between them.
     apart_until = np.minimum((events.start[1:] - events.stop[:-1]) // 2, window // 2)
     zones = 1 + np.bincount(apart_until, minlength=window // 2 + 1)[::-1].cumsum()[::-1]
