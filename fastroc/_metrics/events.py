@@ -363,12 +363,12 @@ def events(
     )
 
 
-def _sweep_of(peaks: Keys, quiet: Keys, scores: ScoreType) -> Sweep:
+def _sweep_of(peaks: Keys, quiet: tuple[Keys, ...], scores: ScoreType) -> Sweep:
     """Return the sweep of events and quiet blocks, from their keys."""
-    positive = np.zeros(len(peaks) + len(quiet), np.uint8)
-    positive[: len(peaks)] = 1
     # An int64 whose lower values are the alarming ones is its own key.
-    keys = read_scores(Column("y_score", np.concatenate([peaks, quiet])), "lower")
+    keys = read_scores(Column("y_score", np.concatenate([peaks, *quiet])), "lower")
+    positive = np.zeros(len(keys.column.values), np.uint8)
+    positive[: len(peaks)] = 1
     return Sweep._from_table(tabulate(Rows(positive, keys)), scores)
 
 

@@ -6,7 +6,6 @@ fixes ``q``. The share of events caught is then its mean over the reaches.
 """
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,29 +13,29 @@ import numpy as np
 
 from fastroc._types import Floats, Indices
 
-_Sizes: TypeAlias = tuple[tuple[int, int], ...]
+_Sizes: TypeAlias = tuple[tuple[int, ...], ...]
 _MOST_STEPS = 100
 """Newton's method takes one step if all quiet blocks are alike, and seldom over ten."""
 
 
-def count_sizes(sizes: Indices) -> Counter[int]:
-    """Return how many ranges have each number of rows."""
-    counts = np.bincount(sizes)
-    rows = np.flatnonzero(counts)
-    return Counter(dict(zip(rows.tolist(), counts[rows].tolist(), strict=True)))
+def count_sizes(sizes: Indices, repeats: Indices | None = None) -> Indices:
+    """Return the distinct sizes of some ranges in one row, and how many have each in another."""
+    counts = np.bincount(sizes, repeats)
+    distinct = np.flatnonzero(counts > 0)
+    return np.array([distinct, counts[distinct]], np.int64)
 
 
 @dataclass(frozen=True)
 class Noise:
-    """All that chance depends on: pairs of a number of rows and how many ranges have so many."""
+    """All that chance depends on: the sizes of both kinds of range, as `count_sizes` has them."""
 
     reaches: _Sizes
     quiet_blocks: _Sizes
 
     @classmethod
-    def of(cls, reaches: Counter[int], quiet_blocks: Counter[int]) -> "Noise":
-        """Return the noise of ranges that `count_sizes` has counted."""
-        return cls(tuple(sorted(reaches.items())), tuple(sorted(quiet_blocks.items())))
+    def of(cls, reaches: Indices, quiet_blocks: Indices) -> "Noise":
+        """Keep the counts as tuples, so that noises compare and hash by value."""
+        return cls(*(tuple(map(tuple, counts.tolist())) for counts in (reaches, quiet_blocks)))
 
     def caught(self, fpr: float) -> float:
         """Return the share of events that it catches with alarms in `fpr` of the quiet blocks."""
@@ -47,7 +46,7 @@ class Noise:
 
 
 def _rows_and_shares(sizes: _Sizes) -> tuple[Floats, Floats]:
-    rows, counts = np.array(sizes, np.float64).T
+    rows, counts = np.array(sizes, np.float64)
     return rows, counts / counts.sum()
 
 

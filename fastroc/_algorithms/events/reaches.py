@@ -73,9 +73,10 @@ def quiet_blocks(
     stretches: Ranges, ticks: Array | None, ruler: Ruler, block: slice, buffers: Buffers
 ) -> Ranges:
     """Return the quiet blocks that start within a block of positions, in the buffers."""
-    rows = block.stop - block.start
-    room = Ranges(buffers.take("start", rows, np.int64), buffers.take("stop", rows, np.int64))
-    nearby = stretches.at(stretches.meeting(block))
+    nearby, most = stretches.at(stretches.meeting(block)), block.stop - block.start
+    if ticks is None:
+        most = most // ruler.quiet_block + len(nearby.start)
+    room = Ranges(buffers.take("start", most, np.int64), buffers.take("stop", most, np.int64))
     return room.at(slice(cut_stretches(ticks, nearby, ruler, block.start, block.stop, room)))
 
 

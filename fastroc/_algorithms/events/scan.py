@@ -4,7 +4,6 @@ A watched row is one in some event's reach. The reaches are found first, so thre
 any rows. A task checks the order of its times, and cuts its quiet blocks while those are in cache.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,9 +78,9 @@ class Scan(NamedTuple):
     watched: Watched
     peaks: Keys
     """The least key in each reach. It means nothing if the reach has no score."""
-    quiet: Keys
-    """The least key of each quiet block that has a score."""
-    quiet_sizes: Counter[int]
+    quiet: tuple[Keys, ...]
+    """The least key of each quiet block that has a score, in the pieces that tasks found."""
+    quiet_sizes: Indices
     duration: int
     """The ticks that all series last together."""
 
@@ -93,7 +92,7 @@ def scan_log(rows: Rows, scored: Array | None, timeline: Timeline, ruler: Ruler)
     scored = None if scored is None else timeline.arranged(scored)
     coding = rows.scores.type.coding
 
-    def read(block: slice, buffers: Buffers) -> tuple[Keys, Counter[int], int]:
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Indices, int]:
         duration = timeline.duration_of(block)
         quiet = quiet_blocks(stretches, timeline.ticks, ruler, block, buffers)
         # The task in which a quiet block starts reads all of it.
@@ -109,14 +108,12 @@ def scan_log(rows: Rows, scored: Array | None, timeline: Timeline, ruler: Ruler)
         return least[sizes > 0], count_sizes(sizes[sizes > 0]), duration
 
     blocks = blocks_of(rows.size, SCAN_ROWS) or [slice(0, 0)]
-    least, sizes, durations = zip(
-        *Team(rows.size, Pace.CHECKING_ROWS).map(read, blocks), strict=True
-    )
+    team = Team(rows.size, Pace.CHECKING_ROWS)
+    quiet_keys, sizes, durations = zip(*team.map(read, blocks), strict=True)
     watched = watcher.finish(events.start, scored)
     peaks = least_in_reach(watched.keys, watched.reaches)
-    return Scan(
-        events, watched, peaks, np.concatenate(least), sum(sizes, Counter()), sum(durations)
-    )
+    quiet_sizes = count_sizes(*np.concatenate(sizes, axis=1))
+    return Scan(events, watched, peaks, quiet_keys, quiet_sizes, sum(durations))
 
 
 class Watcher:
