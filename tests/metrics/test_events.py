@@ -350,7 +350,7 @@ def test_random_scores_catch_what_chance_says():
 
 
 @pytest.mark.parametrize("timed", [False, True])
-@pytest.mark.parametrize("max_fpr", [0.002, 0.01, 0.2])
+@pytest.mark.parametrize("max_fpr", [pytest.param(0.002, marks=pytest.mark.long), 0.01, 0.2])
 def test_chance_is_within_a_tenth_of_what_noise_catches_on_uneven_blocks(timed, max_fpr):
     rng, size = np.random.default_rng(2), 60_000
     labels = np.repeat(np.arange(8000) % 2 == 1, rng.geometric([0.07, 0.2] * 4000))[:size]
