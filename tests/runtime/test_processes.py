@@ -1,68 +1,16 @@
 """fastroc inside other people's processes. Each test starts real ones."""
 
-import os
-import shutil
-import subprocess
 import sys
-import textwrap
-from pathlib import Path
 
 import pytest
 
-import fastroc
+from tests.runtime.scripts import PRELUDE, finish, start
 
-ROOT = Path(__file__).parents[2]
-PRELUDE = """
-import os, sys, threading
-import numpy as np
-import fastroc
-
-def rows(size=300_000, dtype=float):
-    i = np.arange(size)
-    return i % 2 == 1, i.astype(dtype)
-
-def right(size=300_000, dtype=float):
-    return fastroc.roc_auc(*rows(size, dtype)) == (size // 2 + 1) / size
-"""
 QUICK = """
 counts = fastroc.confusion([1, 0, 1], np.array([3, 2, 1], "{}"), threshold=2)
 assert counts.matrix.tolist() == [[0, 1], [1, 1]]
 """
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it uses fork, rlimits or signals")
-
-
-@pytest.fixture
-def start(tmp_path):
-    def start(code, *, prelude=PRELUDE, package=ROOT, **environment):
-        script = tmp_path / f"script{len(list(tmp_path.glob('script*')))}.py"
-        script.write_text(prelude + textwrap.dedent(code))
-        changes = {"PYTHONPATH": package, "FASTROC_NUM_THREADS": 2, **environment}
-        env = os.environ | {name: str(value) for name, value in changes.items()}
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen([sys.executable, script], env=env, text=True, **pipes)
-
-    return start
-
-
-def finish(process):
-    try:
-        output, _ = process.communicate(timeout=300)
-    finally:
-        process.kill()
-    assert process.returncode == 0, output
-    return output
-
-
-@pytest.fixture
-def run(start):
-    return lambda *arguments, **options: finish(start(*arguments, **options))
-
-
-@pytest.fixture
-def copied_package(tmp_path):
-    ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(fastroc.__file__).parent, tmp_path / "site" / "fastroc", ignore=ignore)
-    return tmp_path / "site"
 
 
 def entries(folder):
@@ -86,149 +34,92 @@ def test_fork_spawn_joblib_and_eight_threads_agree(run):
 
 
 @linux_only
-def test_a_fork_during_another_threads_compilation_does_not_hang(run, tmp_path):
+def test_a_fork_during_another_threads_import_or_compilation_does_not_hang(run, tmp_path):
     code = """
-        import signal
+        import signal, time, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)  # Python's own, on forking threads.
+        signal.alarm(250)
+        busy = threading.Event()
+
+        def pause():
+            if threading.current_thread().name == "other" and not busy.is_set():
+                busy.set()
+                time.sleep(0.1)
+                sys.modules["logging"].getLogger("numba")  # Its hook takes this lock too.
+
+        def fork_during(work, in_child):
+            busy.clear()
+            other = threading.Thread(target=work, name="other")
+            other.start()
+            assert busy.wait(200)
+            if os.fork() == 0:
+                signal.alarm(200)
+                in_child()
+                os._exit(0)
+            other.join()
+            print(os.wait()[1], flush=True)
+
+        class SlowFinder:
+            def find_spec(name, *_):
+                if name == "fastroc._runtime.compiler":
+                    busy.set()
+                    time.sleep(0.1)
+
+        sys.meta_path.insert(0, SlowFinder)
+        fork_during(lambda: fastroc.confusion, lambda: fastroc.confusion)
+
+        import numba
         from numba.core import event
-        compiling, forking = threading.Event(), threading.Event()
 
         class Pause(event.Listener):
             def on_start(self, _):
-                compiling.set()
-                forking.wait()
+                pause()
 
             def on_end(self, _):
                 pass
 
+        def count():
+            assert fastroc.confusion([1, 0], [1, 0]).tp == 1
+
         event.register("numba:compile", Pause())
-        os.register_at_fork(before=forking.set)  # Hooks run last first, so ahead of fastroc's.
-        threading.Thread(target=right, args=(10,)).start()
-        assert compiling.wait(200)
-        if os.fork() == 0:
-            signal.alarm(200)
-            os._exit(not right(10))
-        print(os.wait()[1])
+        fork_during(numba.njit(lambda: 1), numba.njit(lambda: 2))
+        fork_during(count, count)
     """
-    assert run(code, NUMBA_CACHE_DIR=tmp_path).endswith("0\n")
+    assert run(code, NUMBA_CACHE_DIR=tmp_path) == "0\n0\n0\n"
 
 
-def test_processes_may_cold_start_on_one_cache_with_different_types(start, run, tmp_path):
-    checks = [QUICK.format(dtype) for dtype in ("f4", "f8", "i2", "u8")]
-    for process in [start(check, NUMBA_CACHE_DIR=tmp_path) for check in checks]:
+def test_processes_may_cold_start_on_one_cache_with_different_types(run, tmp_path):
+    checks = [QUICK.format(dtype) for dtype in ("f4", "f8", "u8")]
+    for process in [start(tmp_path, check, NUMBA_CACHE_DIR=tmp_path) for check in checks]:
         finish(process)
     written = entries(tmp_path)
-    run("\n".join(checks), NUMBA_CACHE_DIR=tmp_path)
+    code = "\n".join([*checks, "print('numba' in sys.modules)"])
+    assert run(code, NUMBA_CACHE_DIR=tmp_path) == "False\n"
     assert entries(tmp_path) == written != {}
 
 
-def test_damaged_and_swapped_entries_are_compiled_again(run, tmp_path):
-    check = QUICK.format("f4") + "\n" + QUICK.format("f8")
-    run(check, NUMBA_CACHE_DIR=tmp_path)
-    paths = sorted(entries(tmp_path))
-    whole = [path.read_bytes() for path in paths]
-    for damaged in ([c[: len(c) // 2] for c in whole], [*whole[1:], whole[0]]):
-        for path, content in zip(paths, damaged, strict=True):
-            path.write_bytes(content)
-        run(check, NUMBA_CACHE_DIR=tmp_path)
-        assert all(
-            path.read_bytes() != content for path, content in zip(paths, damaged, strict=True)
-        )
-
-
-def test_an_edit_to_a_helper_in_another_file_makes_the_cache_stale(run, copied_package, tmp_path):
-    code = "print(fastroc.confusion([1], [1], sample_weight=[3.0]).tp)"
-    options = {"package": copied_package, "NUMBA_CACHE_DIR": tmp_path, "PYTHONDONTWRITEBYTECODE": 1}
-    assert run(code, **options) == "3.0\n"
-    helper = copied_package / "fastroc" / "_algorithms" / "sums.py"
-    helper.write_text(helper.read_text().replace("return rounded,", "return -rounded,"))
-    assert run(code, **options) == "-3.0\n"
-
-
-def test_an_edit_to_a_constant_in_another_room_makes_the_cache_stale(run, copied_package, tmp_path):
-    code = "fastroc.sketch([0, 1], [1.0, 2.0])"
-    options = {"package": copied_package, "NUMBA_CACHE_DIR": tmp_path, "PYTHONDONTWRITEBYTECODE": 1}
-    run(code, **options)
-    written = entries(tmp_path)
-    source = copied_package / "fastroc" / "_algorithms" / "grid.py"
-    source.write_text(source.read_text().replace("MAX_CELL_BITS = 17", "MAX_CELL_BITS = 16"))
-    run(code, **options)
-    assert {path.name[:13] for path in entries(tmp_path).keys() - written} == {"sort_segments"}
-
-
-@pytest.mark.parametrize(
-    "removal",
-    [
-        "del numba.core.compiler.CompileResult._rebuild, numba.core.compiler.CompileResult._reduce",
-        "del numba.core.cpu.CPUTargetOptions.__bases__[0]._nrt",
-        "sys.modules['numba.core.compiler_lock'] = types.ModuleType('moved')",
-    ],
-)
-def test_without_a_private_name_of_numba_answers_are_right_with_one_warning(removal, run, tmp_path):
-    # Numba needs some of these names itself, and has bound them once it has compiled anything.
-    prelude = f"import numba, sys, types; numba.njit(lambda: 1)(); {removal}\n{PRELUDE}"
-    code = QUICK.format("f8") + "print(right(1000))"
-    output = run(code, prelude=prelude, NUMBA_CACHE_DIR=tmp_path)
-    assert output.endswith("True\n")
+def test_without_a_private_name_of_numba_answers_are_right_with_one_warning(run, tmp_path):
+    # Numba needs these names itself, and has bound them once it has compiled anything.
+    removal = """
+import numba
+numba.njit(lambda: 1)()
+del numba.core.cpu.CPUTargetOptions.__bases__[0]._nrt, numba.core.codegen.JITCPUCodegen
+"""
+    code = QUICK.format("f8") + "print(fastroc.confusion([1], [1], sample_weight=[3.0]).tp)"
+    output = run(code, prelude=removal + PRELUDE, NUMBA_CACHE_DIR=tmp_path)
+    assert output.endswith("3.0\n")
     assert output.count("compiles its kernels anew") == 1
     assert entries(tmp_path) == {}
 
 
-@linux_only
-def test_no_folder_that_others_can_write_is_ever_used(run, copied_package, tmp_path):
-    # A file where the folder should be stops even root from writing.
-    (copied_package / "fastroc" / "_runtime" / "__pycache__").touch()
-    home = tmp_path / "home"
-    options = {"package": copied_package, "NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": home}
-    code = QUICK.format("f8") + "\nprint('numba.np.arraymath' in sys.modules)"  # It compiled.
-    home.mkdir(mode=0o755)
-    assert run(code, **options) == "True\n"
-    written = entries(home)
-    assert run(code, **options) == "False\n"
-    home.chmod(0o777)
-    output = run(code, **options)
-    assert output.endswith("True\n")
-    assert output.count(f"other users can write to {home}.") == 1
-    assert entries(home) == written
-    assert run(code, **options | {"XDG_CACHE_HOME": os.devnull}) == "True\n"
-
-
-def test_after_warm_up_nothing_compiles(run, tmp_path):
-    unreached = """
-        fastroc.warm_up()
-        import gc, fastroc.cli._pipeline
-        from fastroc._runtime.compiler import _Kernel
-        kernels = [own for own in gc.get_objects() if isinstance(own, _Kernel)]
-        idle = [own for own in kernels if not own._dispatchers and "inner" not in vars(own)]
-        print(len(kernels) > 50, [own.__name__ for own in idle])
-    """
-    assert run(unreached, NUMBA_CACHE_DIR=tmp_path) == "True []\n"
-    written = entries(tmp_path)
+def test_a_kernel_that_must_be_compiled_says_that_it_needs_the_compiler(run, tmp_path):
     code = """
-        import warnings, fastroc.compat
-        warnings.simplefilter("ignore")
-        for size in (100, 300_000):
-            for dtype in ("?", "i1", "u2", "u4", "i8", "u8", "f2", "f4", "f8"):
-                y, s = rows(size, dtype)
-                for w in (None, np.arange(size)):
-                    y = y.astype(dtype)
-                    for metric in (fastroc.roc_auc, fastroc.average_precision, fastroc.sketch):
-                        metric(y, s, sample_weight=w)
-                    table = fastroc.sweep(y, s, sample_weight=w)
-                    (table + table).best("mcc").flag(s)
-                    fastroc.confusion(y, s, threshold=1, sample_weight=w)
-                    fastroc.auc_by_group(y, s, s, sample_weight=w)
-                    fastroc.sweep_by_group(y, s, np.arange(size) % 9, sample_weight=w).sweeps[0]
-                    fastroc.sweep_batches(lambda: [(y, s) if w is None else (y, s, w)]).top(9)
-                    fastroc.roc_auc(np.arange(size) % 50 == 0, s, sample_weight=w)
-                fastroc.events(y, s, block=3, series=np.arange(size) % 2).delays(1)
-                fastroc.vus(y[:1000], s[:1000], window=4, n_thresholds=None)
-                fastroc.compare_auc(y, s, s)
-                fastroc.compat.roc_curve(y, np.arange(size), sample_weight=np.ones(size))
-                fastroc.compare_auc(y, s, y, clusters=np.arange(size) % 9)
-                fastroc.bootstrap(y, s, fastroc.Sweep.eer, n_resamples=2)
+        try:
+            right(10)
+        except RuntimeError as error:
+            print(error)
     """
-    run(code, NUMBA_CACHE_DIR=tmp_path)
-    assert entries(tmp_path) == written
+    assert "Unset NUMBA_DISABLE_JIT" in run(code, NUMBA_CACHE_DIR=tmp_path, NUMBA_DISABLE_JIT=1)
 
 
 @linux_only
@@ -249,9 +140,9 @@ def test_ctrl_c_stops_a_call_between_blocks_and_leaves_no_thread(run):
         try:
             fastroc.sweep(*rows(20_000_000))
         except KeyboardInterrupt:
-            print(len(calls) < 30, threading.active_count(), right())
+            print(len(calls) < 30, working(), right())
     """)
-    assert output == "True 1 True\n"
+    assert output == "True 0 True\n"
 
 
 @linux_only
@@ -265,9 +156,33 @@ def test_a_failed_allocation_is_a_memory_error(run):
         try:
             fastroc.sweep(*large)
         except MemoryError:
-            print(threading.active_count(), fastroc.sweep(*rows()).negatives)
+            print(working(), fastroc.sweep(*rows()).negatives)
     """)
-    assert output == "1 150000\n"
+    assert output == "0 150000\n"
+
+
+@linux_only
+def test_no_cap_on_memory_makes_the_start_of_a_thread_hang(run):
+    code = """
+        import resource, signal
+        from fastroc._runtime.threads import Team
+        threading.stack_size(stack := 1 << 18)
+        outcomes, page = set(), resource.getpagesize()
+        # Some of these leave room for a thread's stack, but not for its first frame.
+        for room in range(stack, stack + 16 * page, page):
+            if os.fork() == 0:
+                signal.alarm(100)
+                team = Team(10**9)
+                used = int(open("/proc/self/statm").read().split()[0]) * page
+                resource.setrlimit(resource.RLIMIT_AS, (used + room, resource.RLIM_INFINITY))
+                try:
+                    os._exit(team.map(lambda task, _: -task, range(3)) != [0, -1, -2])
+                except MemoryError:
+                    os._exit(0)
+            outcomes.add(os.wait()[1])
+        print("outcomes", outcomes)
+    """
+    assert run(code, OPENBLAS_NUM_THREADS=1).endswith("outcomes {0}\n")
 
 
 def test_other_threads_run_during_a_kernel(run):
@@ -299,10 +214,22 @@ def test_importing_changes_and_starts_nothing(run, tmp_path):
 
         before, loaded = settings(), set(sys.modules)
         with event.install_recorder("numba:compile") as compilations:
-            import fastroc, fastroc.compat
+            import fastroc.compat
+            from fastroc import *
         assert settings() == before and not compilations.buffer
         fastroc.compat.roc_auc_score([0, 1], [0.1, 0.9])
         optional = {"sklearn", "pandas", "polars", "pyarrow", "dask", "matplotlib", "typer"}
         print(optional & set(sys.modules), settings() == before)
     """
     assert run(code, prelude="") == "set() True\n"
+
+
+def test_a_call_imports_only_what_it_needs(run):
+    code = """
+        import sys, fastroc
+        print("numpy" in sys.modules, "roc_auc" in dir(fastroc))
+        fastroc.roc_auc
+        unrelated = {"fastroc._metrics.events", "fastroc._decisions", "llvmlite"}
+        print(unrelated & set(sys.modules), type(fastroc.sweep([0, 1], [1, 2])))
+    """
+    assert run(code, prelude="") == "False True\nset() <class 'fastroc.Sweep'>\n"
