@@ -3,14 +3,13 @@
 import bisect
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastroc._algorithms import addition
 from fastroc._algorithms.narrow import without_precision
-from fastroc._algorithms.ranking.two_passes import SecondPass
 from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.cumulative import Table, merged
@@ -31,6 +30,9 @@ from fastroc._summaries.interval import (
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built, Summary
 from fastroc._types import Counts, Direction, Floats
+
+if TYPE_CHECKING:
+    from fastroc._algorithms.ranking.two_passes import SecondPass
 
 
 class Curve(NamedTuple):
@@ -317,7 +319,7 @@ class Sweep(Summary, Built):
     # The rest is the interface for fastroc's other parts, which use no field directly.
 
     @classmethod
-    def _from_second_pass(cls, second: SecondPass) -> Self:
+    def _from_second_pass(cls, second: "SecondPass") -> Self:
         """Return the sweep of two passes, which is exact but not complete."""
         return cls._from_table(second.finish(), second.gathered.scores, complete=False)
 

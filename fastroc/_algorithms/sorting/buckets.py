@@ -13,7 +13,7 @@ import numpy as np
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.grid import Grid, nearest_cell
-from fastroc._algorithms.sorting.sort import sort_in_cache
+from fastroc._algorithms.sorting.sort import first_of_ties, sort_in_cache
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Floats, Indices, Indices32, Keys, Out
@@ -28,6 +28,8 @@ GRID_BITS = 14
 """The busy part of a table of this size stays in the first-level cache."""
 TOLERATED_CROWDING = 4
 """A bucket of up to so many times the planned size is cheaper than a search for every row."""
+_SQUARES = np.modf(np.arange(SAMPLE_SIZE) ** 2 * np.sqrt(2))[0]
+"""Unlike multiples of one step, these meet each other about as often as random fractions do."""
 
 
 class Buckets(NamedTuple):
@@ -50,15 +52,22 @@ class Buckets(NamedTuple):
 
 def draw_sample(rows: Rows | Keys) -> Keys:
     """Return the keys of some scattered rows, in order."""
-    chosen = sampled_rows(rows.size)
-    sample = rows.scores.keys(chosen, Buffers()) if isinstance(rows, Rows) else rows[chosen]
+    if isinstance(rows, Rows):
+        sample = rows.scores.keys(sampled_rows(rows.size), Buffers())
+    else:
+        sample = rows[glanced_rows(rows.size)]
     sort_in_cache(sample, None, Buffers())
     return sample
 
 
-def sampled_rows(row_count: int, count: int = SAMPLE_SIZE) -> Indices:
-    """Return the rows that a sample may look at."""
-    return (_scattered_fractions()[:count] * row_count).astype(np.int64)
+def glanced_rows(row_count: int, count: int = SAMPLE_SIZE) -> Indices:
+    """Return scattered rows without ``numpy.random``, whose import takes longer than most calls."""
+    return (_SQUARES[:count] * row_count).astype(np.int64)
+
+
+def sampled_rows(row_count: int) -> Indices:
+    """Return the rows that decide the buckets of scores, and so how sums of weights round."""
+    return (_scattered_fractions() * row_count).astype(np.int64)
 
 
 @functools.cache
@@ -70,7 +79,8 @@ def _scattered_fractions() -> Floats:
 def plan_buckets(sample: Keys, row_count: int) -> Buckets:
     """Return buckets that split the sorted `sample` evenly."""
     wanted = min(max(row_count // ROWS_PER_BUCKET, 2), MAX_BUCKETS)
-    splitters = np.unique(sample[np.arange(1, wanted) * len(sample) // wanted])
+    quantiles = sample[np.arange(1, wanted) * len(sample) // wanted]
+    splitters = quantiles[first_of_ties(quantiles)]
     low, high = int(splitters[0]), int(splitters[-1])
     shift = max((high - low).bit_length() - GRID_BITS, 0)
     cells = (splitters.view(np.uint64) - splitters[:1].view(np.uint64)) >> np.uint64(shift)

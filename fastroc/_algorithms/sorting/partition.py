@@ -120,8 +120,8 @@ def part_tasks(starts: Indices) -> list[slice]:
     last = len(starts) - 1
     if starts[last] <= TASK_ROWS:
         return [slice(0, last + 1)]
-    cuts = np.unique([0, *np.searchsorted(starts, np.arange(0, starts[last], TASK_ROWS)), last])
-    return [slice(first, end + 1) for first, end in itertools.pairwise(cuts.tolist())]
+    cuts = {0, *np.searchsorted(starts, np.arange(0, starts[last], TASK_ROWS)).tolist(), last}
+    return [slice(first, end + 1) for first, end in itertools.pairwise(sorted(cuts))]
 
 
 def sort_all(keys: Keys, payload: Payload | None) -> None:

@@ -13,7 +13,7 @@ from fastroc._algorithms.sorting.grid import cell_of, cells_needed, grid_over, i
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LANES
-from fastroc._types import Indices, Indices32, Keys, Out, Payload
+from fastroc._types import Array, Indices, Indices32, Keys, Out, Payload
 
 PADDING = LANES + 1
 """Copies of `LAST_KEY` that follow sorted keys, so that no search tests for their end."""
@@ -36,6 +36,13 @@ class Segments(NamedTuple):
 def longest_segment(starts: Indices) -> int:
     """Return the rows of the longest segment."""
     return int((starts[1:] - starts[:-1]).max(initial=0))
+
+
+def first_of_ties(sorted_keys: Keys) -> Array:
+    """Tell which keys differ from the one before. ``np.unique`` would import ``numpy.ma``."""
+    is_first = np.ones(len(sorted_keys), bool)
+    np.not_equal(sorted_keys[1:], sorted_keys[:-1], out=is_first[1:])
+    return is_first
 
 
 def sort_in_cache(

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import draw_sample, sampled_rows
+from fastroc._algorithms.sorting.buckets import draw_sample, glanced_rows
 from fastroc._algorithms.sorting.partition import FEW_ROWS, part_tasks, sort_rows
-from fastroc._algorithms.sorting.sort import Segments
+from fastroc._algorithms.sorting.sort import Segments, first_of_ties
 from fastroc._algorithms.sums import add, cumulative
 from fastroc._algorithms.tables.binning import count_distinct
 from fastroc._runtime.compiler import kernel
@@ -44,11 +44,11 @@ def tabulate(rows: Rows) -> Table:
 
 def tabulate_ties(rows: Rows) -> Table | None:
     """Return the table by counting alone, if a sample suggests few scores and is right."""
-    glance = rows.scores.column.values[sampled_rows(rows.size, GLANCE_ROWS)].tolist()
+    glance = rows.scores.column.values[glanced_rows(rows.size, GLANCE_ROWS)].tolist()
     if len(set(glance)) == len(glance):
         return None
     sample = draw_sample(rows)
-    repeats = np.diff(np.flatnonzero(np.concatenate([[True], sample[1:] != sample[:-1], [True]])))
+    repeats = np.diff(np.flatnonzero(first_of_ties(sample)), append=len(sample))
     once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
     expected = len(repeats) + once * (once - 1) // (2 * twice + 2)  # Chao's estimate.
     if expected > FEW_DISTINCT:

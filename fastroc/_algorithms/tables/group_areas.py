@@ -14,7 +14,7 @@ from fastroc._algorithms.checked import Groups
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._algorithms.sorting.partition import part_tasks, sort_rows
-from fastroc._algorithms.sorting.sort import Segments, longest_segment
+from fastroc._algorithms.sorting.sort import Segments, first_of_ties, longest_segment
 from fastroc._algorithms.tables.areas import count_pairs, mean_precision, weighted_area
 from fastroc._algorithms.tables.cumulative import Table, count_type_of, empty_table, write_segment
 from fastroc._runtime.buffers import Buffers
@@ -69,7 +69,7 @@ def measure_groups(sorted_rows: Segments, measure: Callable[[slice, Table], None
 def table_of_group(sorted_rows: Segments, group: int) -> Table:
     """Return the table of one group."""
     keys = sorted_rows.keys[sorted_rows.starts[group] : sorted_rows.starts[group + 1]]
-    distinct = np.empty(np.count_nonzero(keys[1:] != keys[:-1]) + 1, np.int64)
+    distinct = np.empty(np.count_nonzero(first_of_ties(keys)), np.int64)
     table = empty_table(distinct, count_type_of(sorted_rows))
     write_segment(sorted_rows, group, (table.tp[0], table.fp[0]), table, 0)
     return table

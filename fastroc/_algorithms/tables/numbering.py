@@ -12,6 +12,7 @@ import numpy as np
 from fastroc._algorithms.gathering import LOOK_UP_ROWS, look_up
 from fastroc._algorithms.keys import bit_range
 from fastroc._algorithms.sorting.partition import sort_all
+from fastroc._algorithms.sorting.sort import first_of_ties
 from fastroc._algorithms.tables.hashing import (
     GOLDEN_RATIO,
     KEY,
@@ -92,8 +93,7 @@ def _number_by_sorting(keys: Keys) -> tuple[Keys, Indices32]:
     rows, blocks = np.arange(len(keys), dtype=np.uint32), blocks_of(len(keys), SCAN_ROWS)
     if (keys[1:] < keys[:-1]).any():  # The times of a log are in order already.
         sort_all(keys, rows)
-    is_new, codes = np.ones(len(keys), bool), np.empty(len(keys), np.uint32)
-    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    is_new, codes = first_of_ties(keys), np.empty(len(keys), np.uint32)
     before = np.cumsum([0, *(np.count_nonzero(is_new[block]) for block in blocks)])
     Team(len(keys), Pace.COUNTING_ROWS).map(
         lambda i, _: write_codes(
