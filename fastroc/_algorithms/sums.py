@@ -34,9 +34,9 @@ def cumulative(counts: Counts) -> Counts:
 
 
 @kernel
-def accumulate(counts: Counts, cumulative: Out[Counts]) -> None:
+def accumulate(counts: Counts, totals: Out[Counts]) -> None:
     """Write the running totals of `counts`, from an origin of zero."""
-    cumulative[0] = total = error = 0
+    totals[0] = total = error = 0
     for i in range(len(counts)):
         total, error = add(total, error, counts[i])
-        cumulative[i + 1] = total + error
+        totals[i + 1] = total + error

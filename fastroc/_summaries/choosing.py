@@ -56,7 +56,7 @@ def _f1(tp: Fraction, fp: Fraction, positives: Fraction, negatives: Fraction) ->
 
 
 def _mcc(tp: Fraction, fp: Fraction, positives: Fraction, negatives: Fraction) -> Fraction:
-    """Return what rises with MCC where it is positive, as it is on the hull between the corners."""
+    """Return the square of MCC times a constant. MCC is never negative on the hull."""
     margins = (tp + fp) * (positives + negatives - tp - fp)
     return margins and (tp * negatives - fp * positives) ** 2 / margins
 

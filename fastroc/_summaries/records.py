@@ -22,7 +22,7 @@ def to_record(summary: AnySummary) -> tuple[Header, dict[str, Array]]:
     if isinstance(summary, Confusion):
         return {"kind": "confusion", **vars(summary)}, {}
     if isinstance(summary, Sweep):
-        header = {"kind": "sweep", "direction": summary.direction, "exact": summary.exact}
+        header: Header = {"kind": "sweep", "direction": summary.direction, "exact": summary.exact}
         if summary.complete != summary.exact:
             header["complete"] = summary.complete
         return header, {"thresholds": summary.thresholds, "tp": summary.tp, "fp": summary.fp}

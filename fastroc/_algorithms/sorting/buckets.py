@@ -28,7 +28,7 @@ GRID_BITS = 14
 """The busy part of a table of this size stays in the first-level cache."""
 TOLERATED_CROWDING = 4
 """A bucket of up to so many times the planned size is cheaper than a search for every row."""
-_SQUARES = np.modf(np.arange(SAMPLE_SIZE) ** 2 * np.sqrt(2))[0]
+_SQUARES: Floats = np.modf(np.arange(SAMPLE_SIZE) ** 2 * np.sqrt(2))[0]
 """Unlike multiples of one step, these meet each other about as often as random fractions do."""
 
 

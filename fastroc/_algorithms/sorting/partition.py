@@ -63,7 +63,11 @@ class Partitioning(Protocol):
 
 
 class Runs(NamedTuple):
-    """Partitioned blocks. Block b's run for part s is at ``origins[b] + bounds[b, s : s + 2]``."""
+    """Blocks whose rows are each in order of part.
+
+    A block starts at its `origins`. Its run for a part starts ``bounds[block, part]`` further on,
+    and ends where the next part's starts.
+    """
 
     keys: Keys
     payload: Any
@@ -116,7 +120,10 @@ def partition(source: Source, partitioning: Partitioning, team: Team, reused: Bu
 
 
 def part_tasks(starts: Indices) -> list[slice]:
-    """Cut the parts into ranges of about `TASK_ROWS` rows. Each slice selects from `starts`."""
+    """Share out the parts among tasks of about `TASK_ROWS` rows.
+
+    Each slice selects from `starts`: the start of each part of a task, and the end of its last.
+    """
     last = len(starts) - 1
     if starts[last] <= TASK_ROWS:
         return [slice(0, last + 1)]

@@ -10,8 +10,8 @@ negative scores, the shift is one less each time that the distance from 1 halves
 Every bin is still a union of the bins of any smaller shift, which is why sketches add.
 
 A bin's slot in the hash table has its least key, the number of keys from that to its greatest, its
-negatives, its positives, and with weights the rounding errors of those two. When a table fills, its
-bins merge under a greater shift.
+negatives, its positives, and with weights the rounding errors of those two. When the slots run out,
+the bins merge under a greater shift.
 """
 
 import itertools
@@ -32,11 +32,11 @@ from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Counts, Floats, Indices, Indices32, Keys, Mask, Out
 
 MAX_PORTIONS = 8
-"""Each portion of rows has a table to fill, drain and merge, so a few long portions are best."""
+"""Each portion of rows has a hash table to fill and merge, so a few long portions are best."""
 ROWS_PER_BIN = 64
-"""A portion needs so many rows for each bin before its table pays for itself."""
+"""A portion needs so many rows for each bin before its hash table pays for itself."""
 SAMPLED_PER_BIN = 3
-"""A sample of this size usually finds the final shift, so that no table has to start again."""
+"""A sample of this size usually finds the final shift, so that no bins have to merge midway."""
 FRACTION_BITS = 52
 """A float64 has so many. From this shift on, the scores from 0.5 to 1 all share a bin."""
 _HALF, _BELOW_ONE = 0x3FE0_0000_0000_0000, 0x3FEF_FFFF_FFFF_FFFF
@@ -62,7 +62,7 @@ class Grain(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """Rows counted in bins, each with its extreme keys. Bins are occupied, and in order of key."""
+    """Rows counted in bins, each with its extreme keys. No bin is empty."""
 
     grain: Grain
     low: Keys
@@ -79,13 +79,16 @@ def joining_shifts(first: Keys, second: Keys, lessening: int) -> Indices:
 
 
 def _least_shift(neighbours: Indices, max_bins: int) -> int:
-    """Return the least shift that leaves at most `max_bins`, from those that join sorted keys."""
+    """Return the least shift that leaves at most `max_bins` bins.
+
+    `neighbours` has the shift that joins each sorted key to the next.
+    """
     still_apart = len(neighbours) - np.bincount(neighbours, minlength=1).cumsum()
     return int(np.argmax(still_apart < max_bins))
 
 
 def combine_bins(parts: list[Bins], max_bins: int, lessening: int) -> Bins:
-    """Add bins, in any order, at the finest grain that all can reach and that fits `max_bins`."""
+    """Add bins and put them in order, at the finest grain that all can reach within `max_bins`."""
     grains, *columns = zip(*parts, strict=True)
     lessening = min([lessening, *(grain.lessening for grain in grains if grain.shift)])
     low, high, positives, negatives = map(np.concatenate, columns)
@@ -99,7 +102,7 @@ def combine_bins(parts: list[Bins], max_bins: int, lessening: int) -> Bins:
     return Bins(Grain.of(shift, lessening), low[firsts], high, *counts)
 
 
-def _fill_table(
+def _fill_slots(
     rows: Rows, blocks: Iterable[slice], grain: Grain, room: int, buffers: Buffers
 ) -> tuple[Bins, int | None]:
     """Count rows into at most `room` bins, in no order. Return the first row left out, if any."""
@@ -122,6 +125,7 @@ def _fill_table(
 
 
 def _blocks(start: int, stop: int, team: Team) -> Iterator[slice]:
+    """Yield the blocks of a long task, which must hear Ctrl-C between them."""
     for block in blocks_of(stop, BLOCK_ROWS, start):
         team.stop_if_cancelled()
         yield block
@@ -142,7 +146,7 @@ def count_distinct(rows: Rows, limit: int, team: Team) -> Bins | None:
         blocks = itertools.takewhile(
             lambda _: not overflowed, _blocks(portion.start, portion.stop, team)
         )
-        bins, left_out = _fill_table(rows, blocks, Grain(0, 0), limit, buffers)
+        bins, left_out = _fill_slots(rows, blocks, Grain(0, 0), limit, buffers)
         if left_out is not None:
             overflowed = True
         return bins
@@ -171,14 +175,14 @@ def count_coarsely(rows: Rows, max_bins: int) -> Bins:
     """Count rows with 64-bit scores into at most `max_bins` bins, as fine as those can be."""
     team, lessening = Team(rows.size), full_lessening(rows.scores.type)
     first_grain = _grain_of_sample(rows, max_bins, lessening)
-    # With room to spare, a full table shows how much coarser the bins must get.
+    # Room beyond `max_bins` lets the first rows show how much coarser the bins must get.
     room = min(max_bins + max_bins // 4 + 16, rows.size)
 
     def count_portion(portion: slice, buffers: Buffers) -> list[Bins]:
         grain, start, earlier = first_grain, portion.start, list[Bins]()
         while True:
             blocks = _blocks(start, portion.stop, team)
-            bins, left_out = _fill_table(rows, blocks, grain, room, buffers)
+            bins, left_out = _fill_slots(rows, blocks, grain, room, buffers)
             if left_out is None:
                 return [*earlier, bins]
             earlier = [combine_bins([*earlier, bins], max_bins, lessening)]
@@ -250,6 +254,7 @@ def count_into_bins(
     for i in range(len(keys)):
         prefetch(slots, homes[i + LOOK_AHEAD] * width)
         key, slot = keys[i], np.uint64(homes[i])
+        # Most rows lie between the extremes of the bin in their home slot, and need no search.
         if np.uint64(key) - np.uint64(slots[slot, KEY]) >= np.uint64(slots[slot, TAKEN]):
             found = find_slot(slots, slot, key, _shift_at(key, grain), _MAX_PROBES)
             if found < 0:
@@ -260,8 +265,8 @@ def count_into_bins(
                     return i, room
                 room, slots[slot, KEY], slots[slot, TAKEN] = room - 1, key, 1
             low = min(slots[slot, KEY], key)
-            span = np.uint64(slots[slot, TAKEN]) + np.uint64(slots[slot, KEY] - low)
-            slots[slot, TAKEN] = max(span, np.uint64(key - low) + np.uint64(1))
+            extent = np.uint64(slots[slot, TAKEN]) + np.uint64(slots[slot, KEY] - low)
+            slots[slot, TAKEN] = max(extent, np.uint64(key - low) + np.uint64(1))
             slots[slot, KEY] = low
         word = _NEGATIVES + (positive[i] != 0)
         if weights is None:

@@ -1,7 +1,7 @@
 """The one hash table, which gives each distinct key, or each bin of keys, a slot of its own.
 
 A slot is a row of 64-bit words. The first holds a key, and the second is zero only while the slot
-is empty. What else they say, and any further words, is up to the user: `numbering` keeps a code
+is empty. What else they say, and any further words, is up to the caller: `numbering` keeps a code
 there, and `binning` counts rows in place, so that a row touches one cache line. Probing is
 quadratic.
 """
