@@ -1,4 +1,5 @@
 import functools
+import itertools
 import weakref
 from fractions import Fraction
 
@@ -95,19 +96,31 @@ def test_keys_made_to_collide_are_still_counted_exactly():
     )
 
 
+@pytest.fixture(scope="module")
+def area_and_hull_of_a_trillion_rows():
+    labels, scores = standard(1000, 0.3)
+    rows = zip([*scores, 0.05, 0.2], [*labels, 1, 0], [2**30] * 1000 + [1, 1], strict=True)
+    counts = [(0, 0)]
+    for _, label, copies in sorted(rows, reverse=True):  # No two scores tie.
+        counts.append(
+            (counts[-1][0] + (0 if label else copies), counts[-1][1] + int(label) * copies)
+        )
+    curve = [(Fraction(fp, counts[-1][0]), Fraction(tp, counts[-1][1])) for fp, tp in counts]
+    area = sum((right - left) * y for (left, y), (right, _) in itertools.pairwise(curve))
+    return float(area), np.array(oracles.hull(curve), float).T
+
+
 @pytest.mark.parametrize("summarise", [sweep, lambda *rows: sketch(*rows, max_bins=10**6)])
-def test_a_trillion_rows_stay_exact(summarise):
+def test_a_trillion_rows_stay_exact(summarise, area_and_hull_of_a_trillion_rows):
     labels, scores = standard(1000, 0.3)
     total = summarise(labels, scores)
     for _ in range(30):
         total += total
     total += summarise([1, 0], [0.05, 0.2])
     table = total if isinstance(total, fastroc.Sweep) else total.to_sweep()
-    rows = [*labels, 1, 0], [*scores, 0.05, 0.2], [2**30] * 1000 + [1, 1]
     assert table.positives + table.negatives > 10**12
-    curve = oracles.roc(*rows)
-    assert total.auc() == float(oracles.area_between(curve, Fraction(0), Fraction(1)))
-    expected = np.array(oracles.hull(curve), float).T
+    area, expected = area_and_hull_of_a_trillion_rows
+    assert total.auc() == area
     hull = fastroc.convex_hull(table)
     assert np.array_equal([hull.fpr, hull.tpr], expected)
 
