@@ -21,7 +21,7 @@ jobs:
       - run: .ci/run
 
   oldest:
-    name: Tests, with the oldest Numba, NumPy and Python
+    name: Tests, with the oldest Python and every dependency at its lower bound
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
@@ -29,5 +29,4 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      # From 26 on, pyarrow needs NumPy 2 when imported, but does not tell pip.
-      - run: make test-bounds test PINS="numba==0.60.0 numpy==1.26.4 pyarrow<26"
+      - run: make test-bounds test PIP_ARGS="-c .github/workflows/oldest.txt"

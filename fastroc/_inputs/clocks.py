@@ -24,7 +24,7 @@ def unpack_clock_times(ticks: Array, objects_at: Callable[[Indices], list[Any]])
         return Contents(ticks)
     try:
         objects = objects_at(example_rows(codes, len(distinct)))
-    except ValueError:  # This machine does not know the zone.
+    except (ValueError, KeyError):  # This machine does not know the zone. pytz has the second.
         return Contents(ticks)
     return Contents(codes, None, np.fromiter(objects, object, len(objects)))
 

@@ -112,6 +112,8 @@ def _exact_numbers(items: list[Any]) -> Array | None:
     natural = np.array(items).dtype
     for dtype in (natural if natural.kind in "biuf" else np.float64, np.int64, np.uint64):
         try:
+            if dtype is np.uint64 and min(plain) < 0:  # NumPy 1 warns where NumPy 2 raises.
+                continue
             converted = np.array(plain, dtype)
         except (OverflowError, TypeError, ValueError):
             continue

@@ -214,7 +214,7 @@ def test_long_doubles_that_float64_would_tie_are_refused():
         lambda v: np.ma.masked_equal([-9 if item is None else item for item in v], -9),
         lambda v: da.from_array(np.ma.masked_equal([-9 if i is None else i for i in v], -9)),
         pl.Series,
-        lambda v: pl.Series(v, dtype=pl.Int128),
+        lambda v: pl.Series(v, dtype=getattr(pl, "Int128", pl.Int64)),
         pa.array,
         lambda v: pa.array(v).dictionary_encode(null_encoding="encode"),
     ],
@@ -297,7 +297,10 @@ def test_a_shard_may_hold_only_the_other_label():
     assert fastroc.sweep([], [], pos_label="sick").negatives == 0
 
 
-def test_too_many_rows_for_one_call_are_refused(monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.sorting.partition.MAX_ROWS", 5)
+@pytest.mark.parametrize("metric", [fastroc.sweep, fastroc.roc_auc, fastroc.average_precision])
+def test_too_many_rows_for_one_call_are_refused(metric, monkeypatch):
+    # Enough rows to leave the cache, since only the routes of large inputs can meet the real limit.
+    monkeypatch.setattr("fastroc._algorithms.sorting.partition.MAX_ROWS", 599_999)
+    rows = np.arange(600_000)
     with pytest.raises(InputError, match="in shards"):
-        fastroc.sweep(Y, S)
+        metric(rows % 100 == 0, rows)

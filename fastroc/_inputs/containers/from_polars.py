@@ -32,7 +32,7 @@ def refuse_unevaluated(name: str, data: Any) -> None:
 
 def unpack_polars(name: str, series: Any) -> Contents:
     """Return the contents of a Polars series of any type."""
-    if type(series.dtype).__name__ in _BEYOND_NUMPY:
+    if series.dtype.base_type().__name__ in _BEYOND_NUMPY:
         return unpack_array(name, series.to_list())
     if not series.null_count():
         return _unpack_present(name, series)
@@ -41,7 +41,7 @@ def unpack_polars(name: str, series: Any) -> Contents:
 
 
 def _unpack_present(name: str, series: Any) -> Contents:
-    kind = type(series.dtype).__name__ if len(series) else None
+    kind = series.dtype.base_type().__name__ if len(series) else None
     if kind in ("Categorical", "Enum"):
         return _unpack_categories(series)
     if kind in ("String", "Binary") and (contents := _unpack_text(series)):
