@@ -1,11 +1,14 @@
 """Columns of times: however they are written, they read as their ISO twins do, or are refused."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 from pyarrow import feather
 
 import fastroc
@@ -115,8 +118,8 @@ def test_days_are_those_of_utc_where_offsets_vary_even_between_files(kind, hours
         ("May 31 10:15:00", "'May 31 10:15:00' is not a time with a year of four digits"),
         ("10:15", "'10:15' is not a time with a year of four digits"),
         ("2024-05-31 10:15 CST", "'2024-05-31 10:15 CST' names its zone CST"),
-        ("1717149600", "'1717149600' is a bare number"),
-        ("20240531", "'20240531' is a bare number"),
+        ("1717149600", "'1717149600' is a number among times"),
+        ("20240531", "'20240531' is a number among times"),
         ("2024-05-31 10:00Z", "only some times have a zone"),
         ("NA", "the value is missing"),
     ],
@@ -231,7 +234,7 @@ def test_the_first_value_says_whether_times_are_numbers(written, expected, comma
     ("time", "written", "message"),
     [
         ("t:s", "1738540800000", r"as timestamp\[s\], the time is over 290 years from 1970"),
-        ("t:s", "inf", "over 290 years"),
+        ("t:s", "1e300", "over 290 years"),
         ("t", "9999-12-31", "use --null if it means missing"),
         ("t", "inf", "it is not finite"),
         ("t", "", "the value is missing"),
@@ -241,6 +244,12 @@ def test_the_first_value_says_whether_times_are_numbers(written, expected, comma
 def test_a_time_that_has_no_place_is_refused(time, written, message, command):
     with pytest.raises(fastroc.InputError, match=message):
         times_in(command, [written], time)
+
+
+def test_seconds_that_are_called_milliseconds_bring_a_warning(command, capsys):
+    for written, is_told in (("1738540800000", False), ("60000", False), ("1738540800", True)):
+        times_in(command, [written], "t:ms")
+        assert ("it lies in 1970" in capsys.readouterr().err) == is_told
 
 
 def test_a_duration_on_bare_numbers_names_the_option_and_its_units(command):
@@ -270,3 +279,19 @@ def test_row_order_is_no_time_where_a_clusters_column_falls(cluster, hours, comm
     for rows, series in ((by_well, []), (swapped, []), (hours[::-1], ["well"])):
         with pytest.raises(fastroc.InputError, match=f"Add --time {cluster.split(':')[0]},"):
             read(rows, series=series)
+
+
+def test_a_process_without_pandas_reads_typed_times_as_this_one_does(hours, command):
+    nanoseconds = pd.to_timedelta(hours.index % 3, "ns")
+    moment = (hours.t.min() + nanoseconds).tz_localize("Europe/Oslo")
+    rows = hours.assign(moment=moment, lag=nanoseconds, t=hours.t.dt.tz_localize("UTC"))
+    rows.assign(t=rows.t + nanoseconds).to_parquet("data.parquet")
+    write_deltalake("table", pa.table(rows.drop(columns=["moment", "lag"])))
+    for arguments in (
+        "data.parquet --by moment --by lag --cluster t --time t --events 5h",
+        "table --by well --cluster t:1d --time t --events 5h",
+    ):
+        run = f"report {arguments} --label label --score score --json".split()
+        process = subprocess.run([sys.executable, "-m", "fastroc", *run], capture_output=True)
+        assert json.loads(process.stdout or "null") == command(*run).json, process.stderr
+        assert len(command(*run).groups) == (2 if "table" in run else 3)

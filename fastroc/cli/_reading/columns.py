@@ -27,6 +27,7 @@ from fastroc.cli._spelling import MISSING_WORDS, meaning, number_in
 
 MISSING = -1
 """The code of a missing label or key."""
+_USUAL_NULL = -999.25
 _SHOWN_CHARACTERS = 60
 _OBJECTS_AT_ONCE = 1 << 14
 """Python's objects take several times the memory of the values."""
@@ -102,9 +103,9 @@ class FileColumn:
             return np.asarray(rows * (codes[-1] - codes[0]) + codes[0])
         return np.take(codes, rows)
 
-    def texts(self) -> Any:
+    def texts(self, rows: slice = slice(None)) -> Any:
         """Return the values as Arrow strings without padding, null where they are missing."""
-        written = pc.utf8_trim_whitespace(_as_strings(self.raw))
+        written = pc.utf8_trim_whitespace(_as_strings(self.raw[rows]))
         words = pa.array([*MISSING_WORDS, *(null.strip().lower() for null in self._declared)])
         return pc.if_else(pc.is_in(pc.utf8_lower(written), words), None, written)
 
@@ -130,6 +131,9 @@ class FileColumn:
             if not isinstance(null, str):
                 with np.errstate(over="ignore"):
                     missing |= values == null
+        if (odd := (values == _USUAL_NULL) & ~missing).any():
+            advice = f"If it is missing, pass --null {_USUAL_NULL}"
+            self.warn("usual null", np.argmax(odd), f"{_USUAL_NULL} counts as a number. {advice}")
         return values, missing
 
     def _in_known_zone(self, times: Any) -> Any:

@@ -1,12 +1,13 @@
 """Numbers for the keys of groups and clusters, which stay the same across batches and files."""
 
 import array
+import math
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastroc._algorithms.tables.numbering import number as number_keys
+from fastroc._algorithms.tables.numbering import Codebook
 from fastroc._types import Array
 from fastroc.cli._reading.columns import MISSING, to_numpy
 from fastroc.cli._spelling import comparable
@@ -19,15 +20,17 @@ class TooManyKeysError(Exception):
     """There are more keys than the limit."""
 
 
-def numbered(keys: Array) -> tuple[Array, Array]:
-    """Return the distinct 64-bit integers in order, and each row's position among them."""
-    return number_keys(len(keys), lambda block, _: keys[block])
+def paired(first: Array, second: Array, out: Array | None = None) -> Array:
+    """Return each pair of codes as one integer, with the first in its high 32 bits."""
+    pairs: Array = np.left_shift(first, 32, out, dtype=np.int64)
+    pairs += second
+    return pairs
 
 
 class Keys:
     """The keys of one column. Texts that look the same are one key."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: float) -> None:
         self.shown: list[str] = []
         """Each key as the files spell it, or in its comparable spelling if they differ."""
         self._numbers: dict[str, int] = {}
@@ -87,32 +90,28 @@ class ManyKeys:
 class Groups:
     """The combinations of keys in several columns."""
 
-    def __init__(self, columns: int, limit: int) -> None:
-        self.keys = [Keys(limit) for _ in range(columns)]
-        self._limit = limit
+    def __init__(self, columns: int, limit: float = math.inf) -> None:
+        self.keys, self.limit = [Keys(limit) for _ in range(columns)], limit
         # Columns are combined one at a time. Each after the first numbers the pairs of a
-        # combination of the columns before it and a key of its own.
-        self._pairs: list[dict[int, int]] = [{} for _ in range(columns - 1)]
+        # combination of the columns before it and one of its keys.
+        self._pairs = [Codebook() for _ in range(columns - 1)]
 
     def combine(self, keys: list[Array], missing: Array) -> Array:
         """Return each row's group, from the numbers of its keys."""
         groups = keys[0]
-        for own, numbers in zip(keys[1:], self._pairs, strict=True):
-            pairs = groups[~missing].astype(np.int64) * self._limit + own[~missing]
-            distinct, positions = numbered(pairs)
-            known = [numbers.setdefault(pair, len(numbers)) for pair in distinct.tolist()]
-            if len(numbers) > self._limit:
+        for next_keys, pairs in zip(keys[1:], self._pairs, strict=True):
+            codes = np.empty(np.count_nonzero(~missing), np.uint32)
+            pairs.add(paired(groups[~missing], next_keys[~missing]), codes)
+            if len(pairs.keys) > self.limit:
                 raise TooManyKeysError
             groups = np.full(len(missing), MISSING, np.int32)
-            groups[~missing] = np.array(known, np.int32)[positions]
+            groups[~missing] = codes
         return groups
 
     def shown(self) -> list[tuple[str, ...]]:
         """Return the keys of each group, in the order of the groups' numbers."""
-        if not self.keys:
-            return []
-        groups: list[tuple[str, ...]] = [(key,) for key in self.keys[0].shown]
-        for own, numbers in zip(self.keys[1:], self._pairs, strict=True):
-            pairs = (divmod(pair, self._limit) for pair in numbers)
-            groups = [(*groups[before], own.shown[key]) for before, key in pairs]
+        groups: list[tuple[str, ...]] = [(key,) for first in self.keys[:1] for key in first.shown]
+        for next_keys, pairs in zip(self.keys[1:], self._pairs, strict=True):
+            halves = (divmod(pair, 1 << 32) for pair in pairs.keys.tolist())
+            groups = [(*groups[before], next_keys.shown[key]) for before, key in halves]
         return groups

@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.tables.numbering import number
 from fastroc._errors import InputError
 from fastroc._types import Array
 from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
-from fastroc.cli._reading.keys import Groups, ManyKeys, TooManyKeysError, numbered
-from fastroc.cli._reading.times import Clock, holds_times
+from fastroc.cli._reading.keys import Groups, ManyKeys, TooManyKeysError, paired
+from fastroc.cli._reading.times import Clock
 from fastroc.cli._spelling import MISSING_WORDS, folded, meaning, number_in
 
-_USUAL_NULL = -999.25
-_MAX_SERIES = 2**31 - 1
-"""All that a code can number."""
+_NEEDS_UNIT = "it holds times. Give the width a unit: s, min, h or d, as in COLUMN:1d."
+_NEEDS_TIMES = (
+    "it holds no times. For numbers that count from 1970, add --time COLUMN:UNIT, where UNIT is "
+    "s, ms, us or ns. For others, give the width without a unit."
+)
 
 
 class Values(NamedTuple):
@@ -44,14 +47,13 @@ class Meanings:
 
     def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
         self.groups = Groups(len(request.by), max_groups)
-        self._request, self._plan, self._max_groups = request, plan, max_groups
+        self._request, self._plan = request, plan
         self._clusters = ManyKeys()
         self._clock = Clock("ns", plan.time and plan.time.unit)
-        self._time_is_numbers: bool | None = None
         self._cluster_clock = Clock("us")
         if plan.cluster and plan.time and folded(plan.cluster.column) == folded(plan.time.column):
             self._cluster_clock = self._clock
-        self._series = Groups(len(request.series), _MAX_SERIES)
+        self._series = Groups(len(request.series))
         self._classes: list[object] = (
             [1, 0] if request.positive is None else [meaning(request.positive)]
         )
@@ -63,32 +65,31 @@ class Meanings:
         detectors = {name: self._numbers(columns[s.column]) for name, s in plan.scores.items()}
         for name, flag in plan.flags.items():
             detectors[name] = self._truth(columns[flag.column], flag, self._flag_code)
-        time = plan.time and self._time(columns[plan.time.column])
+        time = plan.time and self._times(columns[plan.time.column], self._clock)
         return Batch(
             label,
             detectors,
             None if request.weight is None else self._weights(columns[request.weight]),
-            self._group([columns[name] for name in request.by]) if request.by else None,
+            self._group(columns),
             plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width, time),
-            self._combined([columns[name] for name in request.series], self._series)
-            if request.series
-            else None,
+            self._combined([columns[name] for name in request.series], self._series),
             time,
         )
 
     def finished(self, rows: Batch) -> Batch:
-        """Return all rows with typed times, and with blocks for clusters, none in two series.
+        """Return all rows with typed times and final clusters. None of a width spans two series.
 
         This waits for the last row, since that row's zone may decide which clock counts.
         """
-        if rows.time and not self._time_is_numbers:
-            rows = rows._replace(time=Values(rows.time.values.view("M8[ns]"), rows.time.missing))
-        column, width = self._plan.cluster or ("", None)
-        if rows.cluster is None:
+        if rows.time:
+            rows = rows._replace(
+                time=rows.time._replace(values=self._clock.typed(rows.time.values))
+            )
+        if not (rows.cluster and self._plan.cluster):
             return rows
-        blocks, missing = rows.cluster
+        (values, missing), (column, width) = rows.cluster, self._plan.cluster
         if width is None:
-            numbers, self._clusters = self._clusters.numbers_of(blocks), ManyKeys()  # Frees them.
+            numbers, self._clusters = self._clusters.numbers_of(values), ManyKeys()  # Frees them.
             return rows._replace(cluster=Values(numbers, missing))
         series = rows.series or rows.group
         if self._request.takes_row_order_for_time() and _falls(rows.cluster, series):
@@ -96,19 +97,13 @@ class Meanings:
                 f"--events takes the order of the rows for time, but {column!r} does not rise in "
                 f"them. Add --time {column}, or --series if it starts again in each series."
             )
-        if isinstance(width, timedelta):
-            self._cluster_clock.to_blocks(blocks, width)
-        else:
-            np.floor(np.divide(blocks, width, blocks), blocks)
-        if rows.series is None:
-            return rows
-        blocks += 0  # So that -0.0 has the bits of 0.0.
-        distinct, codes = numbered(blocks.view(np.int64))
-        pairs = np.multiply(
-            rows.series.values, len(distinct), blocks.view(np.int64), dtype=np.int64
-        )
-        pairs += codes
-        return rows._replace(cluster=Values(pairs, missing))
+        clusters = self._cluster_clock.clusters(values, width)
+        if rows.series:
+            clusters += 0  # So that -0.0 has the bits of 0.0.
+            bits = clusters.view(np.int64)
+            _, codes = number(len(bits), lambda block, _: bits[block])
+            clusters = paired(rows.series.values, codes, out=bits)
+        return rows._replace(cluster=Values(clusters, missing))
 
     def _allowed(self, column: FileColumn, values: Array, missing: Array) -> Values:
         if not self._request.omit and missing.any():
@@ -116,14 +111,11 @@ class Meanings:
             raise column.error(np.argmax(missing), complaint)
         return Values(values, missing)
 
-    def _numbers(self, column: FileColumn, ranked: bool = True) -> Values:
-        values, missing = column.numbers(ranked)
-        if (odd := (values == _USUAL_NULL) & ~missing).any():
-            advice = (
-                f"{_USUAL_NULL} counts as a number. If it is missing, pass --null {_USUAL_NULL}"
-            )
-            column.warn("usual null", np.argmax(odd), advice)
-        return self._allowed(column, values, missing)
+    def _numbers(self, column: FileColumn) -> Values:
+        return self._allowed(column, *column.numbers(ranked=True))
+
+    def _times(self, column: FileColumn, clock: Clock) -> Values:
+        return self._allowed(column, *clock.read(column))
 
     def _truth(
         self, column: FileColumn, condition: Condition, class_of: Callable[[str], int]
@@ -184,53 +176,33 @@ class Meanings:
         codes = column.codes(code_of)
         return self._allowed(column, codes, codes == MISSING)
 
-    def _combined(self, columns: list[FileColumn], known: Groups) -> Values:
-        """Return a number for each row's combination of keys."""
+    def _combined(self, columns: list[FileColumn], known: Groups) -> Values | None:
+        """Return a number for each row's combination of keys, if there are any."""
+        if not columns:
+            return None
         keys = list(map(self._keys, columns, [each.number_of for each in known.keys]))
-        missing = np.logical_or.reduce([own.missing for own in keys])
-        return Values(known.combine([own.values for own in keys], missing), missing)
+        missing = np.logical_or.reduce([key.missing for key in keys])
+        return Values(known.combine([key.values for key in keys], missing), missing)
 
-    def _group(self, columns: list[FileColumn]) -> Values:
+    def _group(self, columns: dict[str, FileColumn]) -> Values | None:
         try:
-            return self._combined(columns, self.groups)
+            return self._combined([columns[name] for name in self._request.by], self.groups)
         except TooManyKeysError:
             raise InputError(
                 f"--by {' --by '.join(self._request.by)} makes more groups than the limit of "
-                f"{self._max_groups:,}. Choose a coarser column, or call fastroc.auc_by_group."
+                f"{self.groups.limit:,}. Choose a coarser column, or call fastroc.auc_by_group."
             ) from None
-
-    def _time(self, column: FileColumn) -> Values:
-        if self._time_is_numbers is None and (is_times := holds_times(column)) is not None:
-            self._time_is_numbers = not (is_times or self._clock.unit)
-        if self._time_is_numbers:
-            return self._positions(column)
-        return self._allowed(column, *self._clock.read(column))
-
-    def _positions(self, column: FileColumn) -> Values:
-        numbers, missing = self._numbers(column, ranked=False)
-        if (infinite := np.isinf(numbers) & ~missing).any():
-            raise column.error(np.argmax(infinite), "it is not finite. Use --null to drop it.")
-        return Values(numbers, missing)
 
     def _cluster(
         self, column: FileColumn, width: float | timedelta | None, time: Values | None
     ) -> Values:
-        """Return tickets for keys, or the numbers or ticks that `finished` will cut into blocks."""
+        """Return tickets for keys, or the times that `finished` will cut by the width."""
         if width is None:
             return self._keys(column, self._clusters.ticket_of)
         clock = self._cluster_clock
-        if isinstance(width, timedelta):
-            if time and clock is self._clock and not self._time_is_numbers:
-                return time
-            return self._allowed(column, *clock.read(column))
-        needs_unit = "it holds times. Give the width a unit: s, min, h or d, as in COLUMN:1d."
-        if clock.unit:
-            raise column.error(0, needs_unit)
-        try:
-            positions, missing = self._numbers(column, ranked=False)
-        except InputError as error:
-            raise column.error(0, needs_unit) if holds_times(column) else error from None
-        return Values(positions.astype(np.float64, copy=False), missing)
+        if clock.is_plain_in(column) == isinstance(width, timedelta):
+            raise column.error(0, _NEEDS_TIMES if isinstance(width, timedelta) else _NEEDS_UNIT)
+        return time if time and clock is self._clock else self._times(column, clock)
 
 
 def _falls(positions: Values, series: Values | None) -> bool:

@@ -18,10 +18,6 @@ from fastroc._types import Array
 from fastroc.cli._reading.columns import RefusedError, to_numpy
 from fastroc.cli._spelling import number_in
 
-BARE_NUMBER = (
-    "is a bare number, not a time. Say what it counts since 1970 with --time COLUMN:UNIT, where "
-    "UNIT is s, ms, us or ns. For other numbers, give the width without a unit."
-)
 _WRITE_ISO = "Write it as in 2024-05-31 14:00:00+02:00."
 _AROUND_MINUTES = (
     r"^(?P<hour>(?:[^:]*(?:[ T]|\d{4}:))?\d\d?):(?P<minutes>[0-5]?\d)"
@@ -57,8 +53,8 @@ def day_comes_first(text: str) -> bool | None:
 
 def read_time(text: str, orders_shown: set[bool]) -> datetime:
     """Return the time in a text, given what `day_comes_first` found in all of its file so far."""
-    if number_in(text) is not None:
-        raise RefusedError(BARE_NUMBER)
+    if number_in(text) is not None:  # Even 20240531, which ISO allows.
+        raise RefusedError(f"is a number among times. {_WRITE_ISO}")
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text)
     match = _YEAR_LAST.search(text)

@@ -1,4 +1,4 @@
-"""Columns of times, as ticks since 1970, and the blocks of a width that they fall into."""
+"""Columns that place each row in time: by a timestamp, or by a number such as a depth."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -17,46 +17,63 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LIKE_A_TIME = re.compile(r"\d[-/:T]\d|\d\.\d\d?\.\d|[A-Za-z]{3}.*\d")
 """What no number has, however its thousands are grouped."""
+_A_YEAR = 365 * 86400 * NANOSECONDS_IN["s"]
 _REACH = {"ns": "290", "us": "290,000"}
 """The years on either side of 1970 that 64 bits of each tick can count."""
 
 
 class Clock:
-    """One column's times, and what all its files have shown about them.
+    """One column's times, as ticks since 1970 or as plain numbers, and what its files have shown.
 
     A `tick` of "ns" keeps all times apart, and one of "us" reaches further. `unit` is what the
     column's numbers count since 1970, if the user has said so.
     """
 
     def __init__(self, tick: str, unit: str | None = None) -> None:
-        self.tick, self.unit = tick, unit
+        self._tick, self._unit = tick, unit
+        self._is_plain: bool | None = False if unit else None
         self._zones: set[str] = set()
         """Offsets and names. An empty one stands for times that have no zone."""
         self._orders_shown: dict[str, set[bool]] = {}
         """For each file, whether its dates put the day first."""
 
-    def read(self, column: FileColumn) -> tuple[Array, Array]:
-        """Return the loaded rows' ticks, in UTC if they have a zone, and which rows are missing."""
-        if _is_typed(column):
-            ticks, missing = self._of_typed(column)
-        elif self.unit and not holds_times(column):
-            ticks, missing = self._of_numbers(column, self.unit)
-        else:
-            ticks, missing = self._of_texts(column)
-        return np.where(missing, 0, ticks), missing
+    def is_plain_in(self, column: FileColumn) -> bool | None:
+        """Tell whether the times are numbers without a unit. The first value of all decides."""
+        if self._is_plain is None:
+            self._is_plain = _holds_numbers(column)
+        return self._is_plain
 
-    def to_blocks(self, ticks: Array, width: timedelta) -> None:
-        """Replace each time by the number of its block, on the clock that all rows share or UTC."""
+    def read(self, column: FileColumn) -> tuple[Array, Array]:
+        """Return the loaded rows' times, in UTC if they have a zone, and which rows are missing."""
+        if self.is_plain_in(column) or (self._unit and _holds_numbers(column)):
+            times, missing = self._of_numbers(column)
+        elif pa.types.is_timestamp(column.raw.type) or pa.types.is_date(column.raw.type):
+            times, missing = self._of_typed(column)
+        else:
+            times, missing = self._of_texts(column)
+        return np.where(missing, 0, times), missing
+
+    def typed(self, times: Array) -> Array:
+        """Return what `read` gave, with ticks as datetime64."""
+        return times if self._is_plain else times.view(f"datetime64[{self._tick}]")
+
+    def clusters(self, times: Array, width: float | timedelta) -> Array:
+        """Return how many whole widths lie before each time, in the times' memory if possible.
+
+        Durations are counted on the clock that all rows share, or else on that of UTC.
+        """
+        if not isinstance(width, timedelta):
+            times = times.astype(np.float64, copy=False)
+            return np.asarray(np.floor(np.divide(times, width, times), times))
         zone = next(iter(self._zones)) if len(self._zones) == 1 else None
-        ticks_in_block = width // _MICROSECOND * NANOSECONDS_IN["us"] // NANOSECONDS_IN[self.tick]
-        for rows in blocks_of(len(ticks), SCAN_ROWS):
-            local = ticks[rows]
+        ticks = np.timedelta64(width) // np.timedelta64(1, self._tick)  # type: ignore[call-overload]
+        for rows in blocks_of(len(times), SCAN_ROWS):
+            local = times[rows]
             if zone:
-                zoned = pa.Array.from_buffers(
-                    pa.timestamp(self.tick, zone), len(local), [None, pa.py_buffer(local)]
-                )
+                zoned = pa.array(local, pa.timestamp(self._tick, zone))
                 local = to_numpy(pc.local_timestamp(zoned).cast(pa.int64()))
-            ticks[rows] = local // ticks_in_block
+            times[rows] = local // ticks
+        return times
 
     def _of_typed(self, column: FileColumn) -> tuple[Array, Array]:
         raw = column.raw
@@ -66,15 +83,21 @@ class Clock:
         self._note(column, raw.type.tz, ~missing)
         return self._ticks(column, to_numpy(raw.cast(pa.int64())), raw.type.unit, missing), missing
 
-    def _of_numbers(self, column: FileColumn, unit: str) -> tuple[Array, Array]:
+    def _of_numbers(self, column: FileColumn) -> tuple[Array, Array]:
         numbers, missing = column.numbers(ranked=False)
-        numbers = np.where(missing, 0, numbers)
+        numbers = np.where(missing, 0, numbers.astype(float) if numbers.itemsize < 8 else numbers)
+        if (infinite := np.isinf(numbers)).any():
+            raise column.error(np.argmax(infinite), "it is not finite. Use --null to drop it.")
+        if not (unit := self._unit):
+            return numbers, missing
         self._note(column, "UTC", ~missing)
-        whole = np.floor(numbers) if numbers.dtype.kind == "f" else numbers
+        whole = numbers // 1
         ticks = self._ticks(column, whole, unit, missing)
+        if (early := (whole > 10**9) & (ticks < _A_YEAR // NANOSECONDS_IN[self._tick])).any():
+            column.warn("1970", np.argmax(early), f"in {unit}, it lies in 1970. Check the unit.")
         # float64 holds a time of our days to a quarter of a microsecond. The rest is noise.
         nanoseconds = np.round((numbers - whole) * float(NANOSECONDS_IN[unit]), -3)
-        return ticks + nanoseconds.astype(np.int64) // NANOSECONDS_IN[self.tick], missing
+        return ticks + nanoseconds.astype(np.int64) // NANOSECONDS_IN[self._tick], missing
 
     def _of_texts(self, column: FileColumn) -> tuple[Array, Array]:
         texts = column.texts()
@@ -95,16 +118,16 @@ class Clock:
             microseconds[i] = (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND
         missing = to_numpy(texts.is_null())
         ticks = self._ticks(column, microseconds[rows], "us", missing)
-        return ticks + nanoseconds // NANOSECONDS_IN[self.tick], missing
+        return ticks + nanoseconds // NANOSECONDS_IN[self._tick], missing
 
     def _ticks(self, column: FileColumn, counts: Array, unit: str, missing: Array) -> Array:
         """Return whole counts of a unit as ticks. Refuse those that would overflow and wrap."""
-        per_unit, per_tick = NANOSECONDS_IN[unit], NANOSECONDS_IN[self.tick]
+        per_unit, per_tick = NANOSECONDS_IN[unit], NANOSECONDS_IN[self._tick]
         limit = int(0.999 * 2**63) * per_tick // per_unit  # With room for minutes and a zone.
         if (far := (np.abs(counts, dtype=float) > float(limit)) & ~missing).any():
             raise column.error(
                 np.argmax(far),
-                f"as timestamp[{unit}], the time is over {_REACH[self.tick]} years from 1970. "
+                f"as timestamp[{unit}], the time is over {_REACH[self._tick]} years from 1970. "
                 "Correct the unit, or use --null if it means missing.",
             )
         counts = counts.astype(np.int64, copy=False)
@@ -121,16 +144,7 @@ class Clock:
             )
 
 
-def holds_times(column: FileColumn) -> bool | None:
-    """Tell by its first value whether a column holds times or numbers. None if it has no value."""
-    if _is_typed(column):
-        return True
-    if pa.types.is_integer(column.raw.type) or pa.types.is_floating(column.raw.type):
-        return False if column.raw.null_count < len(column.raw) else None
-    for first in column.texts().drop_null()[:1].to_pylist():
-        return bool(_LIKE_A_TIME.search(first))
-    return None
-
-
-def _is_typed(column: FileColumn) -> bool:
-    return bool(pa.types.is_timestamp(column.raw.type) or pa.types.is_date(column.raw.type))
+def _holds_numbers(column: FileColumn) -> bool | None:
+    """Tell by its first value whether a column holds numbers or times. None if it has no value."""
+    texts = column.texts(slice(0, 1)).drop_null() or column.texts().drop_null()
+    return not _LIKE_A_TIME.search(texts[0].as_py()) if texts else None
