@@ -51,7 +51,7 @@ class Score(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    """A column of cluster keys, or of numbers or times to cut into blocks of `width`."""
+    """A column of cluster keys, or of numbers or times to cut at multiples of `width`."""
 
     column: str
     width: float | timedelta | None
@@ -127,8 +127,8 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
         return Condition(text) if is_column(text) else _condition(text)
 
     def score(text: str) -> Score:
-        column, _, suffix = text.rpartition(":")
-        if is_column(text) or suffix.lower() not in ("lower", "higher") or not column:
+        column, suffix = _split(text, is_column)
+        if suffix is None or suffix.lower() not in ("lower", "higher"):
             return Score(text, "higher")
         return Score(column, "lower" if suffix.lower() == "lower" else "higher")
 
@@ -145,11 +145,6 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
     def shown_flag(text: str, column: str) -> str:
         return f"{text} (flag)" if text in scores else shown(text, column)
 
-    cluster = time = None
-    if key := request.cluster:
-        cluster = Cluster(key, None) if is_column(key) else _cluster(key)
-    if key := request.time:
-        time = Time(key, None) if is_column(key) else _time(key)
     return Plan(
         label,
         {
@@ -157,8 +152,8 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
             for text, each in _with_thresholds(scores, request).items()
         },
         {shown_flag(text, each.column): each for text, each in flags.items()},
-        cluster,
-        time,
+        _cluster(*_split(request.cluster, is_column)) if request.cluster else None,
+        _time(*_split(request.time, is_column)) if request.time else None,
     )
 
 
@@ -180,8 +175,7 @@ def parse_width(option: str, text: str) -> float | timedelta:
 
 def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Score]:
     """Give each score its threshold. A name is a --score as it was typed, or its column."""
-    thresholds = dict.fromkeys(scores, request.thresholds.get(None))
-    own: dict[str, float] = {}
+    by_score: dict[str, float] = {}
     for name, threshold in request.thresholds.items():
         if name is None:
             continue
@@ -192,11 +186,13 @@ def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Sc
                 f"--threshold {name}={threshold} must name one --score: "
                 f"{' or '.join(map(repr, scores))}."
             )
-        if named[0] in own:  # Under another spelling.
-            tell(f"warning: --threshold {name}={threshold} replaces the earlier {own[named[0]]}.")
-        own[named[0]] = threshold
-    thresholds |= own
-    return {text: score._replace(threshold=thresholds[text]) for text, score in scores.items()}
+        if (earlier := by_score.get(named[0])) is not None:  # Under another spelling.
+            tell(f"warning: --threshold {name}={threshold} replaces the earlier {earlier}.")
+        by_score[named[0]] = threshold
+    return {
+        text: score._replace(threshold=by_score.get(text, request.thresholds.get(None)))
+        for text, score in scores.items()
+    }
 
 
 def _condition(text: str) -> Condition:
@@ -218,17 +214,21 @@ def _condition(text: str) -> Condition:
     return Condition(column, relation, value)
 
 
-def _cluster(text: str) -> Cluster:
+def _split(text: str, is_column: Callable[[str], bool]) -> tuple[str, str | None]:
+    """Return the column in COLUMN[:SUFFIX], and any suffix."""
     column, _, suffix = text.rpartition(":")
-    if not column:
-        return Cluster(text, None)
-    if not (width := parse_width(f"--cluster {text}", suffix)):
-        raise InputError(f"In --cluster {text}, the width must be above 0.")
+    return (column, suffix) if column and not is_column(text) else (text, None)
+
+
+def _cluster(column: str, suffix: str | None) -> Cluster:
+    option = f"--cluster {column}:{suffix}"
+    width = None if suffix is None else parse_width(option, suffix)
+    if width in (0, timedelta(0)):
+        raise InputError(f"In {option}, the width must be above 0.")
     return Cluster(column, width)
 
 
-def _time(text: str) -> Time:
-    column, _, unit = text.rpartition(":")
-    if column and unit not in NANOSECONDS_IN:
-        raise InputError(f"In --time {text}, the unit must be s, ms, us or ns.")
-    return Time(column, unit) if column else Time(text, None)
+def _time(column: str, unit: str | None) -> Time:
+    if unit not in (None, *NANOSECONDS_IN):
+        raise InputError(f"In --time {column}:{unit}, the unit must be s, ms, us or ns.")
+    return Time(column, unit)

@@ -78,9 +78,8 @@ class Batches:
 
     def changed_error(self) -> InputError:
         """Return the error for rows that were not the same in two readings."""
-        changed = self._changed()
-        is_known = changed or len(self._sources) == 1
-        name = (changed or self._sources)[0].path if is_known else "One of the files"
+        suspects = self._changed()[:1] or self._sources
+        name = suspects[0].path if len(suspects) == 1 else "One of the files"
         return InputError(
             f"{name} changed between the two readings that large input takes. "
             "Wait until nothing writes to it, or report on a copy."
@@ -124,13 +123,9 @@ class Batches:
         wanted = list(dict.fromkeys(filter(None, found.values())))
         if not wanted:
             raise _unknown_column(reader, next(iter(found)), source)
+        nulls, notices = self._request.nulls, self._guidance.notices
         columns = {
-            name: FileColumn(
-                reader,
-                name,
-                [*self._request.nulls, *reader.nulls(steps or ())],
-                self._guidance.notices,
-            )
+            name: FileColumn(reader, name, [*nulls, *reader.nulls(steps or ())], notices)
             for name, steps in found.items()
         }
         for raw in reader.read(wanted):

@@ -17,9 +17,10 @@ from fastroc.cli._reading.formats.nested import advice_for, without_views
 from fastroc.cli._reading.formats.reader import RawBatch, Reader, spelled
 from fastroc.cli._reading.formats.text import decode
 from fastroc.cli._reading.numbers import (
-    are_numbers,
+    NUMBER_PATTERNS,
     false_tie,
     first_long_number,
+    first_match,
     parse_plain,
     plain_spelling,
 )
@@ -156,7 +157,7 @@ class FileColumn:
         least = 0 if decimals else EXACT_IN_FLOAT64
         if (pc.max(pc.abs(floats)).as_py() or 0) < least:
             return
-        if (row := first_long_number(texts, integers_only=not decimals)) is None:
+        if (row := first_long_number(texts, integers_only=not decimals)) < 0:
             return
         if tie := false_tie(texts, least):
             raise self.error(
@@ -188,18 +189,15 @@ class FileColumn:
 
     def _decimal_mark(self, texts: Any, written: Any) -> str:
         """Return the mark under which all texts are numbers, or refuse them."""
-        misfits = {mark: pc.index(are_numbers(texts, mark), False).as_py() for mark in self._marks}
+        misfits = {mark: first_match(texts, NUMBER_PATTERNS[mark], False) for mark in self._marks}
         marks = [mark for mark, row in misfits.items() if row < 0]
         if not marks:
             row = max(misfits.values())
             text = written[row].as_py()
-            if number_in(text) is not None:
-                raise self.error(
-                    row, f"{_shown(text)} has another decimal mark than the rows above."
-                )
-            raise self.error(
-                row, f"{_shown(text)} is not a number. If it means missing, use --null."
-            )
+            complaint = "has another decimal mark than the rows above."
+            if number_in(text) is None:
+                complaint = "is not a number. If it means missing, use --null."
+            raise self.error(row, f"{_shown(text)} {complaint}")
         marked = pc.match_substring_regex(texts, "[.,]")
         if (row := pc.index(marked, True).as_py()) < 0:
             return marks[0]
@@ -208,11 +206,8 @@ class FileColumn:
             local = self._reader.decimal_comma_likely
             if not (pc.all(marked).as_py() if local else marks == ["."]):
                 raise self._ambiguous(row, written)
-        other = "," if marks == ["."] else "."
-        grouped = pc.index(pc.match_substring(texts, other), True).as_py()
-        self._groups_thousands |= bool(
-            pc.any(pc.match_substring_regex(texts, "[.,].*[.,]")).as_py()
-        )
+        grouped = first_match(texts, "," if marks == ["."] else r"\.")
+        self._groups_thousands |= first_match(texts, "[.,].*[.,]") >= 0
         if grouped >= 0 and not self._groups_thousands:
             raise self._ambiguous(grouped, written)
         self._marks = marks

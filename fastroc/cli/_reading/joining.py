@@ -70,7 +70,7 @@ class _HeldColumn:
 
     def part(self, start: int, stop: int) -> Values:
         """Return rows that lie within one stretch."""
-        first, dtype, data = next(own for own in reversed(self._stretches) if own[0] <= start)
+        first, dtype, data = [stretch for stretch in self._stretches if stretch[0] <= start][-1]
         values = np.frombuffer(data, dtype)[start - first : stop - first]
         return Values(values, self._mask()[start:stop])
 

@@ -20,15 +20,15 @@ def _pattern(decimal: str, grouping: str) -> str:
     return f"^[-+\u2212]?(?:{digits}|inf|infinity|true|false)$"
 
 
-PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMBER_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 """The lower-case text of a number, for each decimal mark."""
 _LONG = r"^[-+0.]*[1-9](?:\.?\d){14,}\.?[1-9]"
 """A number with more than the 15 significant digits that float64 is sure to tell apart."""
 
 
-def are_numbers(texts: Any, mark: str) -> Any:
-    """Tell which of some lower-case texts are numbers with this decimal mark."""
-    return pc.match_substring_regex(texts, PATTERNS[mark])
+def first_match(texts: Any, pattern: str, wanted: bool = True) -> int:
+    """Return the first row in which a pattern is found, or is not if not `wanted`. Else -1."""
+    return int(pc.index(pc.match_substring_regex(texts, pattern), wanted).as_py())
 
 
 def plain_spelling(texts: Any, mark: str) -> Any:
@@ -49,13 +49,11 @@ def parse_plain(texts: Any) -> Any:
     return numbers
 
 
-def first_long_number(texts: Any, integers_only: bool) -> int | None:
-    """Return the first row whose plainly spelled number may tie with another as a float."""
-    pattern = _LONG + r"\d*$" if integers_only else _LONG
-    if integers_only:
-        texts = pc.if_else(pc.match_substring(texts, "."), None, texts)
-    row: int = pc.index(pc.match_substring_regex(texts, pattern), True).as_py()
-    return None if row < 0 else row
+def first_long_number(texts: Any, integers_only: bool) -> int:
+    """Return the first row whose plainly spelled number may tie with another as a float, or -1."""
+    if not integers_only:
+        return first_match(texts, _LONG)
+    return first_match(pc.if_else(pc.match_substring(texts, "."), None, texts), _LONG + r"\d*$")
 
 
 def false_tie(texts: Any, least: float) -> tuple[str, str] | None:

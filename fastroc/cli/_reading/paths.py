@@ -20,20 +20,7 @@ if TYPE_CHECKING:
 
 STDIN = "-"
 _COMPRESSIONS = ".gz", ".zst", ".zstd", ".bz2"
-_OTHER_COMPRESSIONS = (
-    ".xz",
-    ".lzma",
-    ".lz4",
-    ".lzo",
-    ".snappy",
-    ".sz",
-    ".deflate",
-    ".zz",
-    ".br",
-    ".z",
-    ".zip",
-    ".7z",
-)
+_OTHER_COMPRESSION = re.compile(r"\.(?:xz|lzma|lz4|lzo|snappy|sz|deflate|zz|br|z|zip|7z)")
 _PART = re.compile(r"part-.*|part[._]\d+|\d+\.part|\d{6}_\d+(?:_copy_\d+)?")
 """How Spark, Hadoop, Dask and Hive name the files of one table."""
 _BESIDE_PARTS = ".crc", ".md5", ".sha1", ".sha256", ".bak", ".old", ".orig", ".tmp", ".log", "~"
@@ -131,7 +118,7 @@ def _within(path: str, kind: Kind) -> Iterator[str]:
         if entry.is_dir():
             if not Path(path).resolve().is_relative_to(entry.resolve()):
                 yield from _within(str(entry), kind)
-        elif suffix in _OTHER_COMPRESSIONS and kind.includes(stem):
+        elif _OTHER_COMPRESSION.fullmatch(suffix) and kind.includes(stem):
             raise InputError(
                 f"{entry} is compressed as {suffix}, which cannot be read, and the result would "
                 "lack its rows. Decompress it, or move it out of the folder."
@@ -166,11 +153,8 @@ def find_sources(patterns: list[str]) -> list[Source]:
 
 def _real(path: str) -> Path:
     """Return a path without links. A file that is itself a link belongs where the link lies."""
-    return (
-        Path(path).resolve()
-        if os.path.isdir(path)
-        else Path(path).parent.resolve() / Path(path).name
-    )
+    given = Path(path)
+    return given.resolve() if given.is_dir() else given.parent.resolve() / given.name
 
 
 def _has_no_bytes(path: str) -> bool:

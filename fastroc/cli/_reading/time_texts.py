@@ -71,7 +71,9 @@ def _parsed(text: str, day_first: bool) -> datetime:
 
     with contextlib.suppress(ValueError, ArithmeticError):
         plain = _DECORATION.sub(" ", text)
-        found = parse(plain, default=datetime.min, dayfirst=day_first, tzinfos=_known_offset)
+        found: datetime = parse(
+            plain, default=datetime.min, dayfirst=day_first, tzinfos=_known_offset
+        )
         if f"{found.year:04}" not in text:
             raise RefusedError(f"is not a time with a year of four digits. {_WRITE_ISO}")
         # dateutil finds an hour and a zone in any digits after a date, as in 10-30-15.

@@ -14,7 +14,7 @@ import pyarrow as pa
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.columnar import arrow_reader, parquet_reader
 from fastroc.cli._reading.formats.reader import Guidance, Reader
-from fastroc.cli._reading.formats.streams import Stream, open_stream
+from fastroc.cli._reading.formats.streams import Stream
 from fastroc.cli._reading.formats.text import Text
 
 _REFUSED = {
@@ -36,8 +36,8 @@ _REFUSED = {
 def open_table(name: str, file: BinaryIO, guidance: Guidance) -> Iterator[Reader | None]:
     """Yield the reader for a file, or None if the file is empty."""
     try:
-        with open_stream(name, file) as stream:
-            yield _reader(name, stream, guidance)
+        with contextlib.ExitStack() as cleanup:
+            yield _reader(name, Stream(name, file, cleanup), guidance)
     except (EOFError, zlib.error, pa.ArrowException, OSError) as error:
         if isinstance(error, MemoryError):
             raise

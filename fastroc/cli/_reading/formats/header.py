@@ -159,11 +159,11 @@ def _are_units(row: list[str], below: list[list[str]], nulls: list[str]) -> bool
     missing = {*MISSING_WORDS, *(null.strip().lower() for null in nulls)}
     found = False
     for i, word in enumerate(row):
-        values = [own[i] for own in below if i < len(own) and own[i].lower() not in missing]
+        values = [other[i] for other in below if i < len(other) and other[i].lower() not in missing]
         if word.lower() in missing or not values:
             continue
         # A word that comes again in its column is a value, unless a joined file repeats the row.
-        if any(own != row and own[i : i + 1] == [word] for own in below):
+        if any(other != row and other[i : i + 1] == [word] for other in below):
             return False
         found |= _is_number(values[0]) and 2 * sum(map(_is_number, values)) > len(values)
     return found

@@ -23,6 +23,7 @@ SPARK_VECTOR = pa.struct(
         "values": pa.list_(pa.float64()),
     }
 )
+_VECTOR_FIELDS = [field.name for field in SPARK_VECTOR]
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType
 
 
@@ -52,16 +53,16 @@ def steps_within(steps: Steps, kind: Any) -> Iterator[Steps]:
         inside.append((ANY_INDEX, pa.float64()))
     if pa.types.is_struct(kind):
         inside += [(field.name, field.type) for field in kind]
-    elif isinstance(kind, _LISTS) and not pa.types.is_map(kind):
+    elif _is_list(kind):
         inside.append((ANY_INDEX, kind.value_type))
-    for step, own_kind in inside:
+    for step, inner_kind in inside:
         yield (*steps, step)
-        yield from steps_within((*steps, step), own_kind)
+        yield from steps_within((*steps, step), inner_kind)
 
 
 def advice_for(name: str, kind: Any) -> str:
     """Say how to name one value inside a nested column."""
-    if _is_vector(kind) or (isinstance(kind, _LISTS) and not pa.types.is_map(kind)):
+    if _is_vector(kind) or _is_list(kind):
         return f"Name one, as in '{name}[1]'. The first is [0]."
     if pa.types.is_struct(kind) and kind.num_fields:
         field = next((field for field in kind if pa.types.is_floating(field.type)), kind[0])
@@ -91,10 +92,12 @@ def without_views(raw: Any) -> Any:
     return raw.cast(pa.large_binary()) if pa.types.is_binary_view(raw.type) else raw
 
 
+def _is_list(kind: Any) -> bool:
+    return isinstance(kind, _LISTS) and not pa.types.is_map(kind)
+
+
 def _is_vector(kind: Any) -> bool:
-    return bool(pa.types.is_struct(kind)) and [field.name for field in kind] == [
-        field.name for field in SPARK_VECTOR
-    ]
+    return bool(pa.types.is_struct(kind)) and [field.name for field in kind] == _VECTOR_FIELDS
 
 
 def _vector_element(vectors: Any, index: int) -> Any:

@@ -6,7 +6,6 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -39,7 +38,7 @@ class Stream:
                 break
 
     def seekable(self) -> BinaryIO:
-        """Return the content as a file that can seek: a temporary copy, if need be."""
+        """Return the content as a file that can seek: if need be, a copy that `cleanup` deletes."""
         if not self._compressed and self._file.seekable():
             return self._file
         copy = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -62,13 +61,6 @@ class Stream:
     def _peek(self, source: Any) -> None:
         self.head: bytes = source.read(_HEAD_BYTES)
         self.content = io.BufferedReader(_Rewound(self.head, source))
-
-
-@contextlib.contextmanager
-def open_stream(name: str, file: BinaryIO) -> Iterator[Stream]:
-    """Yield a file's stream, and then delete any temporary copy."""
-    with contextlib.ExitStack() as cleanup:
-        yield Stream(name, file, cleanup)
 
 
 class _Rewound(io.RawIOBase):
