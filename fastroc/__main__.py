@@ -15,7 +15,7 @@ class _WithoutPandas:
 
 def _run() -> None:
     # `main` leaves this out, since the program that calls it may want pandas later.
-    sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     sys.exit(main())
 
 
