@@ -23,7 +23,7 @@ LABELS, SCORES = ROWS % 3 == 0, ROWS / 96
 @pytest.fixture
 def write_between_kernels(monkeypatch):
     """Return a function that repeats a call, overwriting an array after each kernel in turn."""
-    run_kernel = compiler._Kernel.__call__
+    run_kernel = compiler.Kernel.__call__
 
     def repeat(call, before, after):
         """Yield what `call(array)` returns each time, unless it raises an InputError."""
@@ -36,7 +36,7 @@ def write_between_kernels(monkeypatch):
                     array[:] = after
                 return result
 
-            monkeypatch.setattr(compiler._Kernel, "__call__", run_and_write)
+            monkeypatch.setattr(compiler.Kernel, "__call__", run_and_write)
             with contextlib.suppress(fastroc.InputError), fastroc.threads(1):
                 yield call(array)
             if next(kernels) <= moment:
@@ -67,7 +67,7 @@ def test_keys_that_change_still_put_each_row_in_one_group(
 
     sizes = list(write_between_kernels(group, before, after))
     assert sizes
-    assert all(own.sum() == len(ROWS) and own.min() > 0 for own in sizes)
+    assert all(size.sum() == len(ROWS) and size.min() > 0 for size in sizes)
 
 
 @pytest.mark.parametrize("after", [0, 1, 77])
@@ -93,8 +93,13 @@ RANKINGS = {
 UNWEIGHTED = {
     "auc_interval": fastroc.auc_interval,
     "clustered": functools.partial(fastroc.auc_interval, clusters=ROWS // 4),
+    "average_precision_interval": fastroc.average_precision_interval,
+    "clustered precision": functools.partial(
+        fastroc.average_precision_interval, clusters=ROWS // 4
+    ),
     "compare_auc": lambda y, s: fastroc.compare_auc(y, s, SCORES[::-1]),
     "events": lambda y, s: fastroc.events(y, s, block=3, tolerance=1, series=ROWS % 2).sweep(),
+    "events in time": lambda y, s: fastroc.events(y, s, block=3, time=ROWS * 7 % 40).sweep(),
     "vus": functools.partial(fastroc.vus, window=4, n_thresholds=None),
 }
 
@@ -122,3 +127,29 @@ def test_weights_that_change_give_a_result_or_an_input_error(route, write_betwee
     kind = type(weighted(np.ones(96)))
     for after in (0, -1, np.nan, np.inf):
         assert set(map(type, write_between_kernels(weighted, np.ones(96), after))) == {kind}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("before", [ROWS / 2, ROWS * 7 % 40 / 2, ROWS // 2, ROWS * 7 % 40])
+def test_times_that_change_give_a_result_or_an_input_error(write_between_kernels, before):
+    def find(time):
+        return fastroc.events(LABELS, SCORES, block=3, tolerance=1, series=ROWS % 2, time=time)
+
+    for after in (0, ROWS[::-1], ROWS << 50, *[np.nan, np.inf] * (before.dtype.kind == "f")):
+        assert set(map(type, write_between_kernels(find, before, after))) == {fastroc.Events}
+
+
+@pytest.mark.parametrize("name", RANKINGS | UNWEIGHTED)
+def test_numpy_never_lists_the_rows_of_the_callers_labels(route, monkeypatch, name):
+    # NumPy counts a mask's rows and then lists them, without the GIL. If they have become fewer in
+    # between, the end of its list is uninitialised memory. No kernel marks that moment.
+    def refusing_the_labels(list_rows):
+        def checked(mask, *others, **options):
+            assert not np.shares_memory(mask, LABELS)
+            return list_rows(mask, *others, **options)
+
+        return checked
+
+    for function in (np.flatnonzero, np.nonzero, np.argwhere, np.compress, np.extract):
+        monkeypatch.setattr(np, function.__name__, refusing_the_labels(function))
+    (RANKINGS | UNWEIGHTED)[name](LABELS, SCORES)
