@@ -103,7 +103,7 @@ class Difference(NamedTuple):
         return np.maximum(self.estimate - below, -1.0), np.minimum(self.estimate + above, 1.0)
 
     def p_value(self, method: Method) -> float:
-        """Return one less the level at which the interval just reaches 0."""
+        """Return 1 minus the level at which the interval just reaches 0."""
         z = abs(self.z)
         if method == "score" and not math.isnan(z):
             leader, other = (self.a, self.b) if self.estimate > 0 else (self.b, self.a)

@@ -52,7 +52,7 @@ class Units:
         if not enough_rows(*map(len, self._members)):
             return
         sizes = [self._sizes(members) for members in self._members]
-        if clusters and not enough_clusters(np.array(sizes)):
+        if clusters and not enough_clusters(*sizes):
             return
         self.effective = min(map(effective_units, sizes))
         # An unseen negative is one row. An unseen positive stands for a whole unit of them.

@@ -14,9 +14,9 @@ def enough_rows(negatives: float, positives: float) -> bool:
     return min(negatives, positives) >= 2
 
 
-def enough_clusters(cluster_rows: Counts) -> bool:
-    """Do the same from each cluster's negatives, above a row of each cluster's positives."""
-    with_negatives, with_positives = np.count_nonzero(cluster_rows, axis=1).tolist()
+def enough_clusters(negatives: Counts, positives: Counts) -> bool:
+    """Do the same from each cluster's rows of each class."""
+    with_negatives, with_positives = np.count_nonzero(negatives), np.count_nonzero(positives)
     if min(with_negatives, with_positives) < 2:
         found = f"positives lie in {with_positives} clusters and negatives in {with_negatives}"
         undefined("The interval", f"{found}, and it takes at least two of each")

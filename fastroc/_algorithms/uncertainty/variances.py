@@ -4,13 +4,15 @@ Every pair, and every array of two rows, has the negatives first.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastroc._algorithms.uncertainty.placements import Placements, sum_table_deviations
 from fastroc._algorithms.uncertainty.units import effective_units, enough_clusters, enough_rows
 from fastroc._types import Counts, Floats, Number
+
+_Pair: TypeAlias = tuple[Counts, Counts] | Floats
 
 _ROUNDING = 1e-14
 """A clustered variance this far below the rows' own is what rounding leaves of zero."""
@@ -34,16 +36,16 @@ def spread_of_rows(estimate: Number, squares: Number, sizes: Number) -> Spread:
     return Spread(estimate, _unbiased(squares, sizes), jackknife, np.minimum(*sizes) * 1.0)
 
 
-def spread_of_clusters(estimate: float, influences: Floats, cluster_rows: Counts) -> Spread:
+def spread_of_clusters(estimate: float, influences: _Pair, cluster_rows: _Pair) -> Spread:
     """Return the spread from each class's summed influences in each cluster, and its rows there."""
-    if not enough_clusters(cluster_rows):
+    if not enough_clusters(*cluster_rows):
         return Spread(estimate)
-    count, occupied = cluster_rows.shape[1], np.count_nonzero(cluster_rows, axis=1)
-    textbook = _unbiased(np.sum(influences**2, axis=1), occupied)
+    count, occupied = len(influences[0]), [np.count_nonzero(rows) for rows in cluster_rows]
+    textbook = _unbiased([np.sum(sums**2) for sums in influences], occupied)
     textbook += 2 * np.sum(influences[0] * influences[1]) * count / (count - 1)
     # A cluster that holds much of a class draws the estimate to itself, which hides its influence.
-    leverage = np.max(cluster_rows / cluster_rows.sum(axis=1, keepdims=True), axis=0)
-    jackknife = np.sum((influences.sum(axis=0) / (1 - leverage)) ** 2)
+    remaining = np.minimum(*(1 - rows / rows.sum() for rows in cluster_rows))
+    jackknife = np.sum(((influences[0] + influences[1]) / remaining) ** 2)
     return Spread(estimate, textbook, jackknife, min(map(effective_units, cluster_rows)))
 
 
@@ -57,11 +59,11 @@ def spread_of_auc(auc: float, tp: Counts, fp: Counts) -> Spread:
 
 def spread_of_placements(mean: float, negative: Placements, positive: Placements) -> Spread:
     """Do the same for an AUC, or a difference of two, whose rows were placed."""
-    sizes, squares, cluster_rows, deviations = map(np.array, zip(negative, positive, strict=True))
+    sizes, squares, cluster_rows, deviations = zip(negative, positive, strict=True)
     if not enough_rows(*sizes):
         return Spread(mean)
     independent = spread_of_rows(mean, squares, sizes)
-    if not cluster_rows.size:
+    if not len(negative.cluster_rows):
         return independent
     clustered = spread_of_clusters(mean, deviations, cluster_rows)
     if math.isnan(clustered.textbook) or clustered.textbook > _ROUNDING * independent.textbook > 0:
