@@ -20,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 import fastroc
 from fastroc.cli._reading.formats import streams, text
 from tests.cli.commands import CLEAN, JSON_LINES, LABELS, ROWS, SCORES, las, parquet_bytes, table
+from tests.metrics.test_intervals import count_units, score_margin
 
 
 def arrow_bytes(open_writer, **options):
@@ -337,14 +338,33 @@ def test_the_real_wells(command, data_folder, reference):
         else:
             assert reference[f"{name}.rows"].items() <= result.items()
             assert result["auc"] == pytest.approx(reference[f"{name}.auc"], abs=1e-12)
-    # The report has no standard error, so the library's interval links it to the reference.
     well = pd.read_csv(data_folder / "wells.csv").query("well == '15/9-19SR'")
     well = well.dropna(subset=["label", "iforest"])
-    interval = fastroc.auc_interval(well.label, -well.iforest, clusters=well.depth // 10)
+    labels, scores, clusters = (
+        well.label.to_numpy() == 1,
+        -well.iforest,
+        well.depth.to_numpy() // 10,
+    )
     error = reference["wells.15/9-19SR.iforest.standard_error"]["clusters_floor_depth_over_10"]
+    interval = fastroc.auc_interval(labels, scores, clusters=clusters)
     assert interval.standard_error == pytest.approx(error, abs=1e-12)
-    bounds = pytest.approx([interval.low, interval.high], abs=1e-12)
-    assert found.json["results"][1]["auc_interval"] == bounds
+    expected = score_interval(labels, scores, clusters)
+    assert found.json["results"][1]["auc_interval"] == pytest.approx(expected, abs=1e-8)
+
+
+def score_interval(labels, scores, clusters):
+    """Return the interval of an AUC, from how scikit-learn's changes with each cluster's weight."""
+    auc, variance, nudge = roc_auc_score(labels, scores), 0, 1e-4
+    for inside in (clusters == cluster for cluster in set(clusters)):
+        up, down = (
+            roc_auc_score(labels, scores, sample_weight=1 + step * inside)
+            for step in (nudge, -nudge)
+        )
+        share = max(inside[labels].mean(), inside[~labels].mean())
+        variance += ((up - down) / (2 * nudge) / (1 - share)) ** 2
+    z, units = 1.959963984540054, count_units(labels, clusters)
+    below, above = (score_margin(z, variance, units, room) for room in (auc, 1 - auc))
+    return [max(auc - below, 0), min(auc + above, 1)]
 
 
 def test_the_real_logs(command, data_folder, reference):
