@@ -1,4 +1,4 @@
-"""The vocabulary of kernel signatures. Every array is C-contiguous, aligned and native-endian."""
+"""The vocabulary of kernel signatures. Every array is C-contiguous and native-endian."""
 
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 

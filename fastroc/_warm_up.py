@@ -20,6 +20,7 @@ from fastroc._metrics.predicted import confusion
 from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
 from fastroc._metrics.vus import vus
 from fastroc._summaries.sweep import Sweep
+from fastroc._types import Array
 
 
 def warm_up() -> None:
@@ -44,7 +45,7 @@ class _Sample:
         rows = np.arange(2 * ONE_CALL_ROWS)
         self.common, self.rare, self.groups = rows % 3 == 0, rows % 100 == 0, rows % 4
         self.scores = rows.astype(np.float64)
-        self.score_widths = [rows.astype(np.float32), self.scores]
+        self.score_widths: list[Array] = [rows.astype(np.float32), self.scores]
         self.weightings = [None, np.ones(len(rows))]
 
 

@@ -36,8 +36,9 @@ def checks_bounds() -> bool:
 def _build_identity() -> str:
     """Return what decides the machine code of all kernels alike."""
     generator = hashlib.sha256()
-    for path in [*sorted((_RUNTIME / "build").glob("*.py")), *_RUNTIME.glob("headers.py")]:
-        generator.update(path.read_bytes())
+    for pattern in ("build/*.py", "headers.py", "loader.py"):
+        for path in sorted(_RUNTIME.glob(pattern)):
+            generator.update(path.read_bytes())
     target = sys.platform, architecture(), cpu_level(), OBJECT_SIZE
     settings = [os.environ.get(f"NUMBA_{name}") for name in _CODE_SETTINGS]
     return repr((generator.hexdigest(), target, checks_bounds(), settings))

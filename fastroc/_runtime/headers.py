@@ -20,7 +20,7 @@ NDIM = OBJECT_SIZE + 8
 SHAPE = OBJECT_SIZE + 16
 DTYPE = OBJECT_SIZE + 40
 FLAGS = OBJECT_SIZE + 48
-C_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x100, 0x400
+C_CONTIGUOUS, WRITEABLE = 0x1, 0x400
 
 # A dtype.
 TYPE_CODE = OBJECT_SIZE + 9
@@ -34,7 +34,7 @@ def check_headers() -> None:
         return field.from_address(id(holder) + offset).value
 
     probe = np.empty((3, 5), ">u2")
-    flags = C_CONTIGUOUS | ALIGNED | WRITEABLE
+    flags = C_CONTIGUOUS | WRITEABLE
     if not (
         (sys.implementation.name, sys.byteorder, sys.maxsize) == ("cpython", "little", 2**63 - 1)
         and read(probe, CLASS) == id(np.ndarray)

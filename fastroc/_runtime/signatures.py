@@ -12,7 +12,7 @@ _DTYPES = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"}
 
 
 class ArrayKind(NamedTuple):
-    """An array that is C-contiguous, aligned and native-endian."""
+    """An array that is C-contiguous and native-endian."""
 
     dtype: str
     ndim: int
@@ -59,8 +59,8 @@ def _array_kind(name: str, array: Any, parts: list[Any], written: bool) -> Array
     as_annotated = not allowed or issubclass(np.dtype(dtype.str).type, tuple(allowed))
     if dtype.str[1:] not in _DTYPES or not dtype.isnative or not as_annotated:
         raise TypeError(f"{name} cannot be an array of {dtype}.")
-    if not (array.ndim and flags.c_contiguous and flags.aligned):
-        raise TypeError(f"{name} must have an axis, and be contiguous and aligned.")
+    if not (array.ndim and flags.c_contiguous):
+        raise TypeError(f"{name} must have an axis, and be contiguous.")
     if written and not flags.writeable:
         raise TypeError(f"{name} is written to, so it cannot be read-only.")
     return ArrayKind(dtype.str[1:], array.ndim, written)

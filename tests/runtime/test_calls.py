@@ -3,6 +3,7 @@
 import pickle
 import sys
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -74,7 +75,6 @@ UNFIT = {
     "big-endian": lambda: np.zeros(4, ">i8"),
     "strided": lambda: np.zeros(8, np.int64)[::2],
     "reversed": lambda: np.zeros(4, np.int64)[::-1],
-    "unaligned": lambda: np.zeros(33, np.uint8)[1:].view(np.int64),
     "no axis": lambda: np.zeros((), np.int64),
     "a list": lambda: [0, 0, 0, 0],
     "read-only": lambda: read_only(np.zeros(4, np.int64)),
@@ -108,6 +108,15 @@ def test_every_spelling_of_an_array_type_runs(tmp_path):
         target = np.zeros(4, np.int64)
         copy(source, target)
         assert target.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("offset", range(1, 8))
+def test_an_array_may_start_at_any_byte(offset):
+    source, target = (np.zeros(808, np.uint8)[offset:][:800].view(np.int64) for _ in range(2))
+    source[:] = range(100)
+    copy(source, target)
+    assert not target.flags.aligned
+    assert target.tolist() == list(range(100))
 
 
 def test_too_few_or_too_many_arguments_are_refused():
@@ -178,6 +187,7 @@ def test_arrays_with_another_layout_are_noticed(field, monkeypatch):
 # From the table of micro-architecture levels in the x86-64 psABI, in LLVM's spelling.
 V2 = ["cx16", "sahf", "popcnt", "sse3", "sse4.1", "sse4.2", "ssse3"]
 V3 = ["avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"]
+V4 = ["avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +201,17 @@ V3 = ["avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"]
 )
 def test_one_missing_feature_lowers_the_level(architecture, lacking, level, monkeypatch):
     features = {feature: feature not in lacking for feature in V2 + V3}
-    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: features)
+    monkeypatch.setattr(loader, "_cpu_features", lambda: features)
     monkeypatch.setattr(loader, "architecture", lambda: architecture)
-    assert loader.cpu_level.__wrapped__() == level
+    assert loader.cpu_level() == level
+
+
+@pytest.mark.parametrize("lacking", [None, *V4])
+def test_the_code_for_v4_is_loaded_only_where_all_of_v4_is(lacking, monkeypatch):
+    features = {feature: feature != lacking for feature in V2 + V3 + V4}
+    monkeypatch.setattr(loader, "_cpu_features", lambda: features)
+    monkeypatch.setattr(loader, "architecture", lambda: "x86_64")
+    monkeypatch.setattr(loader, "_engine", lambda: Mock(get_function_address=lambda _: 0))
+    monkeypatch.setattr("llvmlite.binding.ObjectFileRef.from_data", (opened := []).append)
+    loader.load(loader.object_code_from(str.encode), "kernel")
+    assert opened == [b"x86-64-v3" if lacking else b"x86-64-v4"]

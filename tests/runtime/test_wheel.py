@@ -70,6 +70,24 @@ def test_warm_up_reaches_every_kernel(run_installed):
     assert run_installed(code, NUMBA_DISABLE_JIT=1) == "True set() False\n"
 
 
+def test_the_code_for_a_cpu_without_avx512_gives_the_same_bits(run_installed):
+    code = """
+        import llvmlite.binding as llvm
+        features = llvm.get_host_cpu_features()
+        features["avx512f"] = features.get("avx512f") and "WITHOUT_AVX512" not in os.environ
+        llvm.get_host_cpu_features = lambda: features
+        chance, scores, weights = np.random.default_rng(0).random((3, 300_000))
+        for metric in (fastroc.roc_auc, fastroc.average_precision):
+            for share in (0.01, 0.5):
+                print([metric(chance < share, scores, sample_weight=w) for w in (None, weights)])
+        print(fastroc.sweep(chance < 0.1, scores, sample_weight=weights).auc())
+        print(right(), "numba" in sys.modules)
+    """
+    output = run_installed(code, WITHOUT_AVX512=1)
+    assert output.endswith("True False\n")
+    assert output == run_installed(code)
+
+
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it needs x86's levels")
 def test_a_lesser_cpu_compiles_for_itself_and_meets_no_instruction_that_it_lacks(run_installed):
     code = """

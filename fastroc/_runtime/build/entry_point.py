@@ -29,7 +29,9 @@ def numba_type(kind: Kind) -> Any:
     """Return Numba's name for a kind of argument."""
     if isinstance(kind, ArrayKind):
         # A read-only parameter takes writable arrays too, which halves the signatures.
-        return types.Array(numba_type(kind.dtype), kind.ndim, "C", readonly=not kind.written)
+        # An unpickled array may start at any byte, and today's CPUs need no other code for that.
+        element = numba_type(kind.dtype)
+        return types.Array(element, kind.ndim, "C", readonly=not kind.written, aligned=False)
     if isinstance(kind, TupleKind):
         return types.BaseTuple.from_types([*map(numba_type, kind.fields)], kind.cls)
     return types.none if kind is None else numba.from_dtype(np.dtype(kind))
@@ -44,6 +46,8 @@ def entry_module(compiled: Any, signature: TupleKind, symbol: str) -> Any:
 
 
 class _Writer:
+    """Emits one entry point. A check that fails jumps to `misfit`, and an error to `failed`."""
+
     def __init__(self, context: Any, function: Any) -> None:
         self.context = context
         self.arguments, self.constants = function.args
@@ -104,7 +108,7 @@ class _Writer:
         order = self.read(described, headers.BYTE_ORDER, _BYTE)
         self.require(builder.not_(self.equal(order, _BYTE(ord(">")))))
         self.require(self.equal(self.read(value, headers.NDIM, _INT), _INT(kind.ndim)))
-        needed = _INT(headers.C_CONTIGUOUS | headers.ALIGNED | headers.WRITEABLE * kind.written)
+        needed = _INT(headers.C_CONTIGUOUS | headers.WRITEABLE * kind.written)
         flags = self.read(value, headers.FLAGS, _INT)
         self.require(self.equal(builder.and_(flags, needed), needed))
 
@@ -122,12 +126,13 @@ class _Writer:
     def boxed(self, kind: Any, value: Any) -> tuple[str, list[Any]]:
         """Return the format and the values from which ``Py_BuildValue`` makes a result."""
         if isinstance(kind, types.BaseTuple):
-            parts = [
-                self.boxed(k, self.builder.extract_value(value, i)) for i, k in enumerate(kind)
-            ]
-            return f"({''.join(form for form, _ in parts)})", [v for _, part in parts for v in part]
+            forms, values = "", []
+            for index, field in enumerate(kind):
+                form, more = self.boxed(field, self.builder.extract_value(value, index))
+                forms, values = forms + form, values + more
+            return f"({forms})", values
         if kind == types.none:
-            return "s", [_POINTER(None)]
+            return "s", [_POINTER(None)]  # No text stands for None.
         if isinstance(kind, types.Boolean):
             return "N", [self.call("PyBool_FromLong", _POINTER, self.builder.zext(value, _WORD))]
         if isinstance(kind, types.Float):

@@ -1,4 +1,4 @@
-"""Compiling one kernel, for one signature, into an object file that needs nothing of Numba."""
+"""Compiling one kernel, for one signature, into object code that needs nothing of Numba."""
 
 from typing import Any
 
@@ -10,21 +10,22 @@ from fastroc._errors import warn_once
 from fastroc._runtime.build import numba_internals
 from fastroc._runtime.build.emitter import numba_intrinsic
 from fastroc._runtime.build.entry_point import entry_module, numba_type
+from fastroc._runtime.cache import checks_bounds
 from fastroc._runtime.definitions import Definition, Intrinsic
-from fastroc._runtime.loader import cpu_level
+from fastroc._runtime.loader import cpu_level, object_code_from
 from fastroc._runtime.signatures import TupleKind
 
 # Never `parallel`, whose thread pools break on fork, nor `fastmath`, which loses NaN and undoes
 # compensated sums.
 _OPTIONS = {"error_model": "numpy"}
-_NUMBAS_SYMBOLS = ("numba", "_numba", "NRT_", "_ZN", "__svml")
+_NUMBAS_SYMBOLS = ("numba", "_numba", "NRT_", "_ZN")
 """How the names start that a process has only once it has imported Numba."""
 
 _numba_forms: dict[tuple[str, str], Any] = {}
 
 
 def compile_kernel(kernel: Definition, signature: TupleKind, symbol: str) -> tuple[bytes, bool]:
-    """Return an object file whose one function is `symbol`, and whether others may load it."""
+    """Return object code whose one function is `symbol`, and whether others may load it."""
     if numba.config.DISABLE_JIT:
         raise RuntimeError("fastroc needs Numba's compiler. Unset NUMBA_DISABLE_JIT.")
     if numba_internals.MISSING:
@@ -39,17 +40,33 @@ def compile_kernel(kernel: Definition, signature: TupleKind, symbol: str) -> tup
     entry = entry_module(dispatcher.overloads[types], signature, symbol)
     entry.triple, entry.data_layout = module.triple, module.data_layout
     module.link_in(llvm.parse_assembly(str(entry)))
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration:
-            # Many objects share one engine, so only their entry points may be seen.
-            value.linkage = "external" if value.name == symbol else "internal"
-        elif value.name.startswith(_NUMBAS_SYMBOLS) and not numba_internals.MISSING:
-            raise TypeError(f"{kernel} needs {value.name}, which is part of Numba's runtime.")
+    needed = _hide_all_but(symbol, module)
+    numbas = [name for name in needed if name.startswith(_NUMBAS_SYMBOLS)]
+    if numbas and not numba_internals.MISSING:
+        raise TypeError(f"{kernel} needs {numbas[0]}, which is part of Numba's runtime.")
     module.verify()
-    machine = llvm.Target.from_triple(module.triple).create_target_machine(
-        cpu_level(), opt=3, jit=True
+
+    def emit(level: str) -> Any:
+        machine = llvm.Target.from_triple(module.triple).create_target_machine(
+            level, jit=True, opt=3
+        )
+        return machine.emit_object(module.clone())  # Emitting rewrites the module.
+
+    only_for_this_process = (
+        numba_internals.MISSING
+        or any(name.startswith("__svml") for name in needed)  # Numba loads Intel's library.
+        or bool(numba.config.BOUNDSCHECK) != checks_bounds()  # The entry's name would be untrue.
     )
-    return machine.emit_object(module), not numba_internals.MISSING
+    return object_code_from(emit), not only_for_this_process
+
+
+def _hide_all_but(symbol: str, module: Any) -> list[str]:
+    """Keep a module's names from the others in the engine. Return those that it only uses."""
+    values = [*module.functions, *module.global_variables]
+    for value in values:
+        if not value.is_declaration and value.name != symbol:
+            value.linkage = "internal"
+    return [value.name for value in values if value.is_declaration]
 
 
 def _numba_form(definition: Definition) -> Any:
