@@ -1,17 +1,12 @@
-"""Columns, groups and flags as the algorithms get them: plain arrays that passed the checks."""
+"""Columns and groups as the algorithms get them: plain arrays that passed the checks."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastroc._errors import InputError
 from fastroc._runtime.buffers import Buffers
-from fastroc._types import Array, Indices32, Keys, Mask
-
-MASK_ROWS = 1 << 19
-"""A mask of this size stays in the second-level cache, and dwarfs the cost of a call."""
-
+from fastroc._types import Array, Indices32, Keys
 
 OMIT_ADVICE = 'Pass nan_policy="omit" to drop those rows.'
 
@@ -22,15 +17,9 @@ class Column(NamedTuple):
     name: str
     values: Array
     categories: Array | None = None
-    """If present, `values` are indices into these Python objects."""
+    """If present, `values` are indices into these distinct values."""
     kept: Array | None = None
     """Which of the caller's rows remain, if some were dropped."""
-    parts: "dict[str, Column] | None" = None
-    """The columns of a compound key, by name. `values` are then those of the first."""
-
-    def flat(self) -> "list[Column]":
-        """Return the parts of a compound key, and otherwise the column alone."""
-        return list(self.parts.values()) if self.parts else [self]
 
     def locate(self, row: int | np.integer[Any]) -> int:
         """Return a row's number in the caller's data."""
@@ -38,18 +27,19 @@ class Column(NamedTuple):
 
     def refuse_nan(self) -> None:
         """Raise the error for missing values, if there is a NaN."""
-        for column in self.flat():
-            if (missing := find_missing(column.values, None)) is not None:
-                raise missing_error(column.name, missing)
+        if (missing := find_missing(self.values, None)) is not None:
+            raise missing_error(self.name, missing)
 
 
 def find_missing(values: Array, known: Array | None) -> Array | None:
+    """Return which rows are NaN or `known` to be missing, or None if none is."""
     if values.dtype.kind == "f":
         known = np.isnan(values) if known is None else known | np.isnan(values)
     return known if known is not None and known.any() else None
 
 
 def missing_error(name: str, missing: Array) -> InputError:
+    """Return the error for a column whose `missing` rows were not to be omitted."""
     count, first = np.count_nonzero(missing), np.argmax(missing)
     found = f"{count} missing values, the first" if count > 1 else "1 missing value,"
     return InputError(f"{name} has {found} at row {first}. {OMIT_ADVICE}")
@@ -78,12 +68,3 @@ class Groups(NamedTuple):
     def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
         """Return the group of each row of a block."""
         return self.codes[block]
-
-
-class Flags(NamedTuple):
-    """Which rows are positive and which are flagged, one block at a time."""
-
-    size: int
-    bytes_per_row: int
-    positive: Callable[[slice, Buffers], Mask]
-    flagged: Callable[[slice, Buffers], Mask]

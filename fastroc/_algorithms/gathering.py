@@ -33,8 +33,8 @@ def select(arrays: list[Array], kept: Array) -> list[Array]:
 
     def fill(i: int, _buffers: object) -> None:
         rows = np.flatnonzero(kept[blocks[i]])
-        for array, own in zip(arrays, selected, strict=True):
-            array[blocks[i]].take(rows, out=own[starts[i] : starts[i + 1]], mode="clip")
+        for array, target in zip(arrays, selected, strict=True):
+            array[blocks[i]].take(rows, out=target[starts[i] : starts[i + 1]], mode="clip")
 
     Team(len(kept), Pace.COUNTING_ROWS).map(fill, range(len(blocks)))
     return selected

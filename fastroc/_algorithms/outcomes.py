@@ -5,10 +5,12 @@ counted. Otherwise each row is added to one of its group's four outcomes.
 """
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.checked import MASK_ROWS, Flags
+from fastroc._algorithms.masks import MASK_ROWS
 from fastroc._algorithms.sums import add
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -20,6 +22,15 @@ BLOCK_BYTES = 1 << 22
 """Narrow columns are counted so fast that it takes this much to dwarf the cost of a call."""
 ROWS_PER_GROUP = 64
 """A portion needs so many rows for each group to be worth its own matrices."""
+
+
+class Flags(NamedTuple):
+    """Which rows are positive and which are flagged, one block at a time."""
+
+    size: int
+    bytes_per_row: int
+    positive: Callable[[slice, Buffers], Mask]
+    flagged: Callable[[slice, Buffers], Mask]
 
 
 def count_outcomes(flags: Flags) -> tuple[int, int, int, int]:

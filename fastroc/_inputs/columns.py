@@ -12,6 +12,8 @@ from fastroc._errors import InputError
 from fastroc._inputs.containers.arrays import KEY_ARGUMENTS, NUMBER_TYPES
 from fastroc._inputs.containers.from_dask import computed
 from fastroc._inputs.containers.unpacking import key_parts, unpack
+from fastroc._inputs.contents import Contents
+from fastroc._inputs.groups import combine, read_groups
 from fastroc._types import Array
 
 
@@ -20,16 +22,31 @@ def read_columns(nan_policy: str, **arguments: Any) -> list[Column]:
     if nan_policy == "raise" and (columns := _as_plain_columns(arguments)):
         return columns
     one_of("nan_policy", nan_policy, "raise", "omit")
-    columns = []
-    gaps: list[Array] | None = [] if nan_policy == "omit" else None
+    columns: list[Column] = []
+    gaps = []
     for name, data in computed(arguments).items():
-        if name in KEY_ARGUMENTS and (parts := key_parts(name, data)):
-            columns.append(_read_compound(name, parts, columns, gaps))
-        else:
-            columns.append(_read_column(name, data, columns, gaps))
-    if not gaps:
-        return columns
-    return keep_rows(columns, ~functools.reduce(np.logical_or, gaps))
+        parts = key_parts(name, data) if name in KEY_ARGUMENTS else None
+        values, missing, categories = (
+            _read_compound(name, parts, nan_policy) if parts else unpack(name, data)
+        )
+        if columns:
+            require_length(columns[0].name, len(columns[0].values), name, len(values))
+        # Where NaN is an error, the first pass over the floats finds it for free.
+        must_look = nan_policy == "omit" or (missing is not None and missing.any())
+        if must_look and (missing := find_missing(values, missing)) is not None:
+            if nan_policy == "raise":
+                raise missing_error(name, missing)
+            gaps.append(missing)
+        columns.append(Column(name, values, categories))
+    return keep_rows(columns, ~functools.reduce(np.logical_or, gaps)) if gaps else columns
+
+
+def require_length(first: str, expected: int, name: str, length: int) -> None:
+    """Refuse a column that is not as long as the first."""
+    if length != expected:
+        raise InputError(
+            f"{first} has {expected} rows but {name} has {length}. Pass one value per row in each."
+        )
 
 
 def _as_plain_columns(arguments: dict[str, Any]) -> list[Column] | None:
@@ -51,40 +68,13 @@ def keep_rows(columns: list[Column], rows: Array) -> list[Column]:
     if (earlier := columns[0].kept) is not None:
         kept = earlier.copy()
         kept[earlier] = rows
-    selected = iter(select([part.values for column in columns for part in column.flat()], rows))
-
-    def shortened(column: Column) -> Column:
-        if column.parts is None:
-            return column._replace(values=next(selected), kept=kept)
-        return _compound(column.name, {key: shortened(part) for key, part in column.parts.items()})
-
-    return list(map(shortened, columns))
+    selected = zip(columns, select([column.values for column in columns], rows), strict=True)
+    return [column._replace(values=values, kept=kept) for column, values in selected]
 
 
-def _read_column(name: str, data: Any, earlier: list[Column], gaps: list[Array] | None) -> Column:
-    """Read one column. Add a mask of its missing rows to `gaps`, or without `gaps` refuse them."""
-    values, missing, categories = unpack(name, data)
-    if earlier and len(values) != len(earlier[0].values):
-        raise InputError(
-            f"{earlier[0].name} has {len(earlier[0].values)} rows but {name} has "
-            f"{len(values)}. Pass one value per row in each."
-        )
-    must_look = gaps is not None or (missing is not None and missing.any())
-    if must_look and (missing := find_missing(values, missing)) is not None:
-        if gaps is None:
-            raise missing_error(name, missing)
-        gaps.append(missing)
-    return Column(name, values, categories)
-
-
-def _read_compound(
-    name: str, parts: dict[str, Any], earlier: list[Column], gaps: list[Array] | None
-) -> Column:
-    read: dict[str, Column] = {}
-    for key, data in parts.items():
-        read[key] = _read_column(f"{name}[{key!r}]", data, [*earlier, *read.values()], gaps)
-    return _compound(name, read)
-
-
-def _compound(name: str, parts: dict[str, Column]) -> Column:
-    return next(iter(parts.values()))._replace(name=name, parts=parts)
+def _read_compound(name: str, parts: dict[str, Any], nan_policy: str) -> Contents:
+    """Return a compound key as one column, whose categories are the combinations that occur."""
+    columns = read_columns(nan_policy, **{f"{name}[{key!r}]": parts[key] for key in parts})
+    keys, codes = combine(dict(zip(parts, map(read_groups, columns), strict=True)))
+    contents, kept = Contents(codes, None, keys), columns[0].kept
+    return contents if kept is None else contents.spread(~kept)

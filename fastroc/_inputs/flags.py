@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastroc._algorithms.checked import Column, Flags
+from fastroc._algorithms.checked import Column
+from fastroc._algorithms.outcomes import Flags
 from fastroc._arguments import one_of
 from fastroc._inputs.labels import Labels, find_classes, read_predictions
 from fastroc._inputs.scores import read_scores

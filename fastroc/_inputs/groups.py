@@ -13,16 +13,15 @@ from fastroc._types import Array, Indices32
 
 
 def read_groups(column: Column) -> Groups:
-    """Return the groups of integers, floats, times, text or other objects that have an order.
-
-    The keys of a compound column are a structured array, sorted by its first field first.
-    """
-    if column.parts is not None:
-        return _combine({name: read_groups(part) for name, part in column.parts.items()})
-    values = column.values
-    if column.categories is not None:
+    """Return the groups of integers, floats, times, text or other objects that have an order."""
+    values, categories = column.values, column.categories
+    if categories is not None:
+        is_compound = categories.dtype.names is not None  # `combine` has put those in order.
+        if is_compound and column.kept is None:
+            return Groups(categories, values)
         used, codes = _number(column._replace(categories=None))
-        return _in_order(column.name, column.categories[used], codes)
+        groups = Groups(categories[used], codes)
+        return groups if is_compound else _in_order(column.name, *groups)
     if values.dtype.kind in "mM":
         ticks = values.view(np.dtype(np.int64).newbyteorder(values.dtype.byteorder))
         times, codes = _number(column._replace(values=ticks))
@@ -36,16 +35,19 @@ def _number(column: Column) -> Groups:
     return Groups(without_precision(scores.type.to_scores(keys)), codes)
 
 
-def _combine(parts: dict[str, Groups]) -> Groups:
-    """Return the combinations of keys that occur. Parts join one by one, so no code overflows."""
+def combine(parts: dict[str, Groups]) -> Groups:
+    """Return the combinations of keys that occur, as a structured array sorted by its first field.
+
+    The parts are joined one by one, so that no code overflows.
+    """
     first, *others = parts.values()
     codes, fields = first.codes, [first.keys]
     for part in others:
         pairs = codes * np.uint64(part.total)
         pairs += part.codes
         occurring, codes = _number(Column("pairs", pairs))
-        earlier, own = np.divmod(occurring, np.uint64(part.total))
-        fields = [*(field[earlier] for field in fields), part.keys[own]]
+        earlier, latest = np.divmod(occurring, np.uint64(part.total))
+        fields = [*(field[earlier] for field in fields), part.keys[latest]]
     layout = np.dtype({"names": list(parts), "formats": [field.dtype for field in fields]})
     keys = np.empty(len(fields[0]), layout)
     for name, field in zip(parts, fields, strict=True):

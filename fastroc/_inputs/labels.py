@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from fastroc._algorithms.checked import MASK_ROWS, Column, plain
+from fastroc._algorithms.checked import Column, plain
+from fastroc._algorithms.masks import MASK_ROWS, boolean_mask, mark_positives
 from fastroc._errors import InputError
 from fastroc._inputs.objects import is_missing
 from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Pace, Team, blocks_of
-from fastroc._types import Array, Mask, Number, Out
+from fastroc._types import Array, Mask
 
 ABSENT = object()
 """The negative label of columns that hold positives alone."""
@@ -98,23 +98,9 @@ class Labels:
         return mask
 
     def _match(self, values: Array, mask: Mask) -> Mask:
-        pair = np.array(self._pair, values.dtype.newbyteorder("="))
-        if values.dtype.kind != "f":  # Signed or not, equal integers have equal bits.
-            bits = f"i{values.itemsize}"
-            values, pair = plain(values, pair.dtype).view(bits), pair.view(bits)
-        elif values.itemsize in (4, 8):
-            values = plain(values, pair.dtype)
-        else:
-            values = np.select([values == label for label in pair], [1, 0], -1).astype(np.int8)
-            pair = np.array([1, 0], np.int8)
-        if not match_labels(values, pair[0], pair[1], mask):
+        if not mark_positives(values, *self._pair, mask):
             self._classes.refuse()
         return mask
-
-
-def boolean_mask(values: Array) -> Mask:
-    """Return Booleans as a mask."""
-    return plain(values, np.bool_).view(np.uint8)
 
 
 def read_labels(column: Column, pos_label: Any) -> Mask:
@@ -139,7 +125,7 @@ def read_predictions(truth: Column, predicted: Column, pos_label: Any) -> tuple[
 
 
 def find_classes(columns: tuple[Column, ...], pos_label: Any) -> Classes:
-    """Choose the two labels from the first rows. `Labels` holds the other rows to that."""
+    """Choose the two labels from the first rows. `Labels` checks the other rows against them."""
     if pos_label is None:
         return Classes(columns, None, 1, 0)
     pos_label = pos_label.item() if getattr(pos_label, "ndim", None) == 0 else pos_label
@@ -158,6 +144,22 @@ def find_classes(columns: tuple[Column, ...], pos_label: Any) -> Classes:
                     classes.refuse()
                 return classes
     return Classes(columns, pos_label, pos_label, ABSENT)
+
+
+def other_labels(columns: tuple[Column, ...], pos_label: Any) -> set[Any]:
+    """Return the label besides `pos_label` that a batch holds, if any."""
+    return {find_classes(columns, pos_label).negative} - {ABSENT}
+
+
+def join_labels(seen: list[set[Any]], pos_label: Any) -> set[Any]:
+    """Join the `other_labels` of batches, and refuse a third label that no one batch shows."""
+    others = set().union(*seen)
+    if len(others) > 1:
+        raise InputError(
+            f"The labels include {' and '.join(sorted(map(repr, others)))}, besides "
+            f"pos_label={pos_label!r}. Pass two classes, one of them pos_label."
+        )
+    return others
 
 
 def _stored(column: Column, label: Any) -> Any:
@@ -206,14 +208,3 @@ def _sort_of(label: Any) -> type:
 
 def _listed(labels: dict[Any, str]) -> str:
     return " and ".join(map(repr, labels))
-
-
-@kernel
-def match_labels(labels: Array, positive: Number, negative: Number, mask: Out[Mask]) -> bool:
-    """Mark the positives, and tell whether every other label is `negative`."""
-    stray = np.uint8(0)
-    for i in range(len(labels)):
-        label = labels[i]
-        mask[i] = label == positive
-        stray = np.uint8(stray | np.uint8((label != positive) & (label != negative)))
-    return not stray

@@ -11,13 +11,9 @@ from fastroc._inputs.groups import read_groups
 from fastroc._inputs.labels import read_labels
 from fastroc._inputs.scores import read_scores
 from fastroc._inputs.weights import read_weighted
-from fastroc._types import (
-    Direction,
-)
+from fastroc._types import Direction
 
 _BOOLEAN, _FLOATS = np.dtype(bool), (np.dtype(np.float64), np.dtype(np.float32))
-
-
 _PLAIN_OPTIONS = ("higher", "raise"), ("lower", "raise")
 
 

@@ -60,10 +60,10 @@ def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, In
 
 
 def hash_fixed_width(texts: Array) -> Array:
-    """Return a hash of each item of NumPy's ``U`` or ``S``: a random sum of its 8-byte words."""
+    """Return a hash of each item of NumPy's ``U`` or ``S``: a polynomial in its 8-byte words."""
     word_count = texts.itemsize // 8 + 1
     padded = texts.view(f"S{texts.itemsize}").astype(f"S{8 * word_count}")
     words = padded.view(np.uint64).reshape(len(texts), word_count)
     words ^= words >> np.uint64(29)  # A product carries a word's high bits nowhere.
-    factors = np.random.PCG64(0).random_raw(word_count) | np.uint64(1)
+    factors = np.full(word_count, 0x9E3779B97F4A7C15, np.uint64).cumprod()
     return np.asarray(words @ factors)

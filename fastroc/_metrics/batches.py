@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
 from fastroc._algorithms.rows import Rows
 from fastroc._errors import InputError
-from fastroc._inputs.labels import ABSENT, find_classes, read_labels
+from fastroc._inputs.labels import join_labels, other_labels, read_labels
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._inputs.scores import read_scores
 from fastroc._inputs.weights import read_weighted
@@ -69,11 +69,24 @@ def sweep_batches(
             "that returns them anew, as in sweep_batches(read) rather than sweep_batches(read())."
         )
     read_rows([], [], None, pos_label, direction, nan_policy)  # Even if no batch follows.
-    reader = _Reader(read, pos_label, direction, nan_policy)
+    negative_labels: set[Any] = set()
+
+    def checked(batch: Any) -> Rows:
+        nonlocal negative_labels
+        y_true, y_score, sample_weight = _columns_of(batch)
+        (truth, scores), weights = read_weighted(
+            nan_policy, sample_weight, y_true=y_true, y_score=y_score
+        )
+        positive = read_labels(truth, pos_label)
+        seen = [negative_labels, other_labels((truth,), pos_label)]
+        negative_labels = join_labels(seen, pos_label)
+        return Rows(positive, read_scores(scores, direction), weights)
+
     first = FirstPass(direction)
-    reader.feed(first, "")
+    _for_each(read(), lambda batch: first.add(checked(batch)), "")
     second = SecondPass(first.finish())
-    if not reader.feed(second, " of the second pass") and any(first.census):
+    count = _for_each(read(), lambda batch: second.add(checked(batch)), " of the second pass")
+    if not count and any(first.census):
         raise InputError(
             "read() gave no batches the second time, as a generator does once it is used up. "
             "Make the generator, or open the file, inside read."
@@ -81,54 +94,29 @@ def sweep_batches(
     return Sweep._from_second_pass(second)
 
 
-def require_two_labels(others: set[Any], pos_label: object) -> None:
-    """Refuse several labels besides `pos_label`, which no batch need show by itself."""
-    if len(others) > 1:
+def _for_each(batches: Any, take: Callable[[Any], None], which_pass: str) -> int:
+    """Call `take` on each batch, and return how many there were. An error names its batch."""
+    if not isinstance(batches, Iterable):
         raise InputError(
-            f"The labels include {' and '.join(sorted(map(repr, others)))}, besides "
-            f"pos_label={pos_label!r}. Pass two classes, one of them pos_label."
+            f"read() returned a {type(batches).__name__}. "
+            "Return or yield batches of (y_true, y_score)."
         )
+    count = 0
+    for batch in batches:
+        try:
+            take(batch)
+        except InputError as error:
+            raise InputError(f"In batch {count}{which_pass}: {error}") from None
+        count += 1
+        del batch  # Or it would stay in memory while the next is read.
+    return count
 
 
-class _Reader:
-    """Turns the caller's batches into checked rows."""
-
-    def __init__(
-        self, read: Callable[[], Any], pos_label: object, direction: Direction, nan_policy: str
-    ) -> None:
-        self._read, self._pos_label = read, pos_label
-        self._direction, self._nan_policy = direction, nan_policy
-        self._other_labels: set[Any] = set()
-
-    def feed(self, taker: FirstPass | SecondPass, which_pass: str) -> int:
-        """Read all batches once, and return how many there were."""
-        batches, count = self._read(), 0
-        if not isinstance(batches, Iterable):
-            raise InputError(
-                f"read() returned a {type(batches).__name__}. "
-                "Return or yield batches of (y_true, y_score)."
-            )
-        for batch in batches:
-            try:
-                taker.add(self._checked(batch))
-            except InputError as error:
-                raise InputError(f"In batch {count}{which_pass}: {error}") from None
-            count += 1
-            del batch  # Or it would stay in memory while the next is read.
-        return count
-
-    def _checked(self, batch: Any) -> Rows:
-        if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-            size = f" of {len(batch)} items" if isinstance(batch, tuple | list) else ""
-            raise InputError(
-                f"read() gave a {type(batch).__name__}{size}. Each batch must be a tuple "
-                "(y_true, y_score) or (y_true, y_score, sample_weight)."
-            )
-        y_true, y_score, sample_weight = (*batch, None)[:3]
-        (truth, scores), weights = read_weighted(
-            self._nan_policy, sample_weight, y_true=y_true, y_score=y_score
+def _columns_of(batch: Any) -> tuple[Any, ...]:
+    if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
+        size = f" of {len(batch)} items" if isinstance(batch, tuple | list) else ""
+        raise InputError(
+            f"read() gave a {type(batch).__name__}{size}. Each batch must be a tuple "
+            "(y_true, y_score) or (y_true, y_score, sample_weight)."
         )
-        positive = read_labels(truth, self._pos_label)
-        self._other_labels |= {find_classes((truth,), self._pos_label).negative} - {ABSENT}
-        require_two_labels(self._other_labels, self._pos_label)
-        return Rows(positive, read_scores(scores, self._direction), weights)
+    return (*batch, None)[:3]

@@ -56,11 +56,13 @@ def _f_score(beta: Any) -> _Rate:
     return methodcaller("fbeta", beta)
 
 
-def _count_per_class(
-    columns: tuple[Any, Any, Any],
+def _per_class(
+    y_true: Any,
+    y_pred: Any,
     labels: Any,
     pos_label: Any,
     average: str | None,
+    sample_weight: Any,
     zero_division: Any,
 ) -> list[Confusion]:
     """Return the counts to average: of the positive class, of both in turn, or of both pooled."""
@@ -69,7 +71,7 @@ def _count_per_class(
         require(zero_division in (0, 1) or math.isnan(zero_division), "zero_division is unknown.")
     else:
         require_option(zero_division, "warn")
-    second, classes = _count(*columns, labels)
+    second, classes = _count(y_true, y_pred, sample_weight, labels)
     first = Confusion(tp=second.tn, fp=second.fn, fn=second.fp, tn=second.tp)
     if average == "binary":
         return [(first, second)[index_of(pos_label, classes)]]
@@ -192,9 +194,8 @@ def recall_score(
     >>> recall_score([0, 1, 1], [0, 1, 0])
     0.5
     """
-    columns = y_true, y_pred, sample_weight
-    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
-    return _averaged(_RECALL, per_class, average)
+    counts = _per_class(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return _averaged(_RECALL, counts, average)
 
 
 @or_sklearn
@@ -216,9 +217,8 @@ def precision_score(
     >>> precision_score([0, 1, 1], [0, 1, 0])
     1.0
     """
-    columns = y_true, y_pred, sample_weight
-    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
-    return _averaged(_PRECISION, per_class, average)
+    counts = _per_class(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return _averaged(_PRECISION, counts, average)
 
 
 @or_sklearn
@@ -240,9 +240,8 @@ def f1_score(
     >>> f1_score([0, 1, 1], [0, 1, 0])
     0.6666666666666666
     """
-    columns = y_true, y_pred, sample_weight
-    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
-    return _averaged(attrgetter("f1"), per_class, average)
+    counts = _per_class(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return _averaged(attrgetter("f1"), counts, average)
 
 
 @or_sklearn
@@ -265,9 +264,8 @@ def fbeta_score(
     >>> fbeta_score([0, 0, 1, 1], [0, 1, 1, 0], beta=2)
     0.5
     """
-    columns = y_true, y_pred, sample_weight
-    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
-    return _averaged(_f_score(beta), per_class, average)
+    counts = _per_class(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return _averaged(_f_score(beta), counts, average)
 
 
 @or_sklearn
@@ -292,13 +290,12 @@ def precision_recall_fscore_support(
     (1.0, 0.5, 0.6666666666666666, None)
     """
     require(isinstance(warn_for, list | tuple | set), "warn_for is not a list, tuple or set.")
-    columns = y_true, y_pred, sample_weight
-    per_class = _count_per_class(columns, labels, pos_label, average, zero_division)
+    counts = _per_class(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     precision, recall, f_score = (
-        _averaged(rate, per_class, average) for rate in (_PRECISION, _RECALL, _f_score(beta))
+        _averaged(rate, counts, average) for rate in (_PRECISION, _RECALL, _f_score(beta))
     )
     if average is not None:
         return precision, recall, f_score, None
     # Where no prediction is right, scikit-learn's support is of floats even without weights.
-    support = _support(per_class)
+    support = _support(counts)
     return precision, recall, f_score, support if recall.any() else support.astype(np.float64)

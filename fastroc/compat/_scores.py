@@ -53,7 +53,7 @@ def _counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> _C
     keys, order, _ = sort_rows(rows, Team(rows.size), numbered=True)
     last_of_tie = np.append(np.diff(keys[: rows.size]) != 0, True)
     weights, positive = rows.weights[order], rows.positive[order] != 0
-    fp, tp = (np.cumsum(weights * own)[last_of_tie] for own in (~positive, positive))
+    fp, tp = (np.cumsum(weights * mask)[last_of_tie] for mask in (~positive, positive))
     return fp, tp, rows.scores.type.to_scores(keys[: rows.size][last_of_tie])
 
 

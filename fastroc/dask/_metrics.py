@@ -1,5 +1,6 @@
 """The public functions."""
 
+import functools
 from typing import Any, cast
 
 import fastroc
@@ -12,10 +13,7 @@ from fastroc.dask._shards import Shards, tree
 MAX_HELD_ROWS = 10_000_000
 """The largest class that `roc_auc` has each worker hold. Its index peaks at about 0.3 GB,
 or twice that with weights."""
-
-
-def _add_up(summaries: list[Any]) -> Any:
-    return tree(fastroc.merge, summaries)
+_add_up = functools.partial(tree, fastroc.merge)
 
 
 def confusion(
@@ -48,9 +46,8 @@ def confusion(
     >>> fastroc.dask.confusion(scores >= 90, scores, threshold=80)
     Confusion(tp=10, fp=10, fn=0, tn=80)
     """
-    columns = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}
-    options = _options(pos_label, direction, nan_policy, threshold=threshold)
-    return cast(fastroc.Confusion, Shards(columns, options).compute(fastroc.confusion, _add_up))
+    shards = Shards(sample_weight, pos_label, direction, nan_policy, y_true=y_true, y_pred=y_pred)
+    return cast(fastroc.Confusion, shards.compute(fastroc.confusion, _add_up, threshold=threshold))
 
 
 def sketch(
@@ -83,9 +80,8 @@ def sketch(
     >>> fastroc.dask.sketch(scores % 2, scores).auc_bounds()
     (0.51, 0.51)
     """
-    columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
-    options = _options(pos_label, direction, nan_policy, max_bins=max_bins)
-    return cast(fastroc.Sketch, Shards(columns, options).compute(fastroc.sketch, _add_up))
+    shards = Shards(sample_weight, pos_label, direction, nan_policy, y_true=y_true, y_score=y_score)
+    return cast(fastroc.Sketch, shards.compute(fastroc.sketch, _add_up, max_bins=max_bins))
 
 
 def roc_auc(
@@ -121,8 +117,7 @@ def roc_auc(
     >>> fastroc.dask.roc_auc(scores % 2, scores)
     0.51
     """
-    columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
-    shards = Shards(columns, _options(pos_label, direction, nan_policy))
+    shards = Shards(sample_weight, pos_label, direction, nan_policy, y_true=y_true, y_score=y_score)
     held = HeldClass(shards, True, MAX_HELD_ROWS)
     positives, negatives, _ = census = held.census
     if reason := absent_class(positives, negatives):
@@ -171,8 +166,7 @@ def sweep(
     >>> fastroc.dask.sweep(scores % 40 == 19, scores).thresholds
     array([99, 60, 59, 20, 19,  0])
     """
-    columns = {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight}
-    shards = Shards(columns, _options(pos_label, direction, nan_policy))
+    shards = Shards(sample_weight, pos_label, direction, nan_policy, y_true=y_true, y_score=y_score)
     return HeldClass(shards, True).sweep()
 
 
@@ -205,9 +199,5 @@ def average_precision(
     >>> fastroc.dask.average_precision(scores % 3 == 0, scores)
     0.75
     """
-    options = _options(pos_label, direction, nan_policy, sample_weight=sample_weight)
-    return sweep(y_true, y_score, **options).average_precision()
-
-
-def _options(pos_label: object, direction: str, nan_policy: str, **own: Any) -> dict[str, Any]:
-    return {"pos_label": pos_label, "direction": direction, "nan_policy": nan_policy, **own}
+    shards = Shards(sample_weight, pos_label, direction, nan_policy, y_true=y_true, y_score=y_score)
+    return HeldClass(shards, True).sweep().average_precision()

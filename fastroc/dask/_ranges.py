@@ -47,7 +47,7 @@ def _count_pairs(sweeps: list[Any]) -> Any:
 
 
 def _count_by_range(sweeps: list[Any], splitters: Any, first: int) -> list[Any]:
-    """Return a task for each of as many ranges as sweeps, which cover those from `first` on."""
+    """Return the tasks that count the ranges from `first` on: as many as there are sweeps."""
     if len(sweeps) == 1:
         return [delayed(_count)(sweeps[0])]
     fan_out = min(len(sweeps), FAN_OUT)
@@ -98,7 +98,7 @@ def _count(table: Sweep) -> Pairs:
 
 def _join(ranges: list[Pairs]) -> Pairs:
     positives = negatives = ordered = Fraction(0)
-    for own in ranges:
-        ordered += own.ordered + positives * own.negatives
-        positives, negatives = positives + own.positives, negatives + own.negatives
+    for part in ranges:
+        ordered += part.ordered + positives * part.negatives
+        positives, negatives = positives + part.positives, negatives + part.negatives
     return Pairs(positives, negatives, ordered)

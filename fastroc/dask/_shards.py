@@ -10,11 +10,11 @@ import dask
 from dask.delayed import delayed
 
 from fastroc._errors import InputError
+from fastroc._inputs.columns import require_length
 from fastroc._inputs.containers.from_dask import side_by_side
 from fastroc._inputs.containers.unpacking import unpack
-from fastroc._inputs.labels import ABSENT, find_classes
+from fastroc._inputs.labels import join_labels, other_labels
 from fastroc._inputs.weights import read_weighted
-from fastroc._metrics.batches import require_two_labels
 from fastroc._runtime.threads import blocks_of, threads
 
 FAN_IN = 8
@@ -35,11 +35,13 @@ class Shards:
     as keywords. `finish` builds one task from the tasks that hold those summaries.
     """
 
-    def __init__(self, columns: dict[str, Any], options: dict[str, Any]) -> None:
-        if columns["sample_weight"] is None:
-            columns = {name: own for name, own in columns.items() if name != "sample_weight"}
+    def __init__(
+        self, sample_weight: Any, pos_label: object, direction: str, nan_policy: str, **columns: Any
+    ) -> None:
+        if sample_weight is not None:
+            columns["sample_weight"] = sample_weight
         columns, _ = side_by_side(columns)
-        self.options = options
+        self._options = {"pos_label": pos_label, "direction": direction, "nan_policy": nan_policy}
         self._chunks = {name: _chunks(name, column) for name, column in columns.items()}
         self._lengths = [_known_lengths(column) for column in columns.values()]
         # Columns of one frame line up, and measuring them first would read it once more.
@@ -76,13 +78,11 @@ class Shards:
             ) from None
 
     def _align(self) -> None:
-        measured = dask.compute(
-            *(
-                known or list(map(delayed(len), own))
-                for known, own in zip(self._lengths, self._chunks.values(), strict=True)
-            )
-        )
-        self._shards = _aligned(self._chunks, measured)
+        lengths = [
+            known or list(map(delayed(len), chunks))
+            for known, chunks in zip(self._lengths, self._chunks.values(), strict=True)
+        ]
+        self._shards = _aligned(self._chunks, dask.compute(*lengths))
 
     def _tasks(
         self, summarise: _Summarise, finish: _Finish, shared: dict[str, Any]
@@ -90,11 +90,11 @@ class Shards:
         """Return the task that gives a pass's result, and the one that refuses a third label."""
         tasks = [
             delayed(_summarise, nout=2)(
-                summarise, dict(zip(self._chunks, shard, strict=True)), self.options | shared, i
+                summarise, dict(zip(self._chunks, shard, strict=True)), self._options | shared, i
             )
             for i, shard in enumerate(self._shards)
         ]
-        labels = tree(_join_labels, [task[1] for task in tasks], self.options["pos_label"])
+        labels = tree(join_labels, [task[1] for task in tasks], self._options["pos_label"])
         return finish([task[0] for task in tasks]), labels
 
 
@@ -130,25 +130,21 @@ def _known_lengths(column: Any) -> list[int] | None:
     return list(lengths) if all(isinstance(length, int) for length in lengths) else None
 
 
-def _aligned(chunks: dict[str, list[Any]], lengths: tuple[list[int], ...]) -> list[list[Any]]:
+def _aligned(columns: dict[str, list[Any]], lengths: tuple[list[int], ...]) -> list[list[Any]]:
     """Cut all columns wherever a chunk of one ends, so that nothing has to be joined."""
-    edges = [list(itertools.accumulate(own, initial=0)) for own in lengths]
-    for name, own in zip(chunks, edges, strict=True):
-        if own[-1] != edges[0][-1]:
-            raise InputError(
-                f"y_true has {edges[0][-1]} rows but {name} has {own[-1]}. "
-                "Pass one value per row in each."
-            )
+    all_edges = [list(itertools.accumulate(sizes, initial=0)) for sizes in lengths]
+    for name, edges in zip(columns, all_edges, strict=True):
+        require_length("y_true", all_edges[0][-1], name, edges[-1])
 
-    def piece(own_chunks: list[Any], own_edges: list[int], start: int, stop: int) -> Any:
-        index = min(bisect.bisect_right(own_edges, start), len(own_chunks)) - 1
-        if own_edges[index : index + 2] == [start, stop]:
-            return own_chunks[index]
-        return delayed(_cut)(own_chunks[index], start - own_edges[index], stop - own_edges[index])
+    def piece(chunks: list[Any], edges: list[int], start: int, stop: int) -> Any:
+        index = min(bisect.bisect_right(edges, start), len(chunks)) - 1
+        if edges[index : index + 2] == [start, stop]:
+            return chunks[index]
+        return delayed(_cut)(chunks[index], start - edges[index], stop - edges[index])
 
-    spans = list(itertools.pairwise(sorted(set().union(*edges)))) or [(0, 0)]
+    spans = list(itertools.pairwise(sorted(set().union(*all_edges)))) or [(0, 0)]
     return [
-        [piece(*column, *span) for column in zip(chunks.values(), edges, strict=True)]
+        [piece(*column, *span) for column in zip(columns.values(), all_edges, strict=True)]
         for span in spans
     ]
 
@@ -174,11 +170,5 @@ def _summarise(
     except InputError as error:
         raise InputError(f"In chunk {number}: {error}") from None
     predicts_labels = options.get("threshold", 0) is None and second.values.dtype.kind != "b"
-    classes = find_classes((truth, second) if predicts_labels else (truth,), options["pos_label"])
-    return summary, {classes.negative} - {ABSENT}
-
-
-def _join_labels(seen: list[set[Any]], pos_label: Any) -> set[Any]:
-    labels = set().union(*seen)
-    require_two_labels(labels, pos_label)
-    return labels
+    labelled = (truth, second) if predicts_labels else (truth,)
+    return summary, other_labels(labelled, options["pos_label"])

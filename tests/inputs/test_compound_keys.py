@@ -61,7 +61,7 @@ def test_results_with_compound_keys_compare_by_value_and_pickle():
     [
         ({}, "Pass at least one"),
         (pd.DataFrame(np.ones((4, 2)), columns=["a", "a"]), "a name of its own"),
-        (KEYS | {"run": [1]}, r"y_true has 4 rows but groups\['run'\] has 1"),
+        (KEYS | {"run": [1]}, r"groups\['well'\] has 4 rows but groups\['run'\] has 1"),
         (KEYS | {"run": [1, 1, np.nan, 2]}, r"groups\['run'\] has 1 missing value, at row 2"),
         (KEYS | {"well": ["a", None, "b", "b"]}, r"groups\['well'\] has 1 missing value"),
         (KEYS | {"run": [1, 1, "x", "x"]}, r"groups\['run'\] mixes keys"),
