@@ -163,7 +163,7 @@ def test_batches_of_different_types_are_ranked_exactly(parts, dtype):
 
 @pytest.mark.parametrize("floats", [[0.5, 1.0, 2.0], [1.0, 0.5, 2.0], [1.0, 2.0, 0.5]])
 def test_scores_that_no_one_type_holds_are_refused(floats):
-    with pytest.raises(InputError, match="No type holds"):
+    with pytest.raises(InputError, match=r"No type holds .* cannot be ranked together"):
         sweep_batches(lambda: [([0, 1, 0], floats), ([0, 1], [BIG, 1])])
 
 

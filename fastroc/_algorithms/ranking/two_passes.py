@@ -23,7 +23,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastroc._algorithms.addition import count_type, in_common_type
+from fastroc._algorithms.addition import count_type, in_common_type, no_common_type_error
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.ranking.checksum import MODULUS, checksum, lost_in_float64
 from fastroc._algorithms.ranking.pivot_index import index_pivots
@@ -94,30 +94,24 @@ class Gathered:
 
     def conform(self, rows: Rows) -> Rows:
         """Return rows with their scores in the type of the index."""
-        column, own = rows.scores
-        if own.dtype != self.scores.dtype and rows.size:
+        column, given = rows.scores.column, rows.scores.type.dtype
+        if given != self.scores.dtype and rows.size:
             values = cast_exactly(column.values, self.scores.dtype)
             if values is None:
                 column.refuse_nan()
-                if own.dtype.kind == "f" != self.scores.dtype.kind and own.dtype in self.types:
-                    raise _no_type_error(own.dtype, self.scores.dtype)
+                if given.kind == "f" != self.scores.dtype.kind and given in self.types:
+                    raise no_common_type_error(given, self.scores.dtype)
                 raise passes_differ("the second has a score that the first did not")
             column = column._replace(values=values)
-        # Weights that only this pass has must all be 1, and the checksum holds them to that.
+        # Weights that only this pass has must all be 1, and the checksum sees to that.
         weights = rows.weights if self.rare.before.dtype.kind == "f" else None
         return Rows(rows.positive, Scores(column, self.scores), weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Most of an index is spare room. Building it again is quicker than sending that.
         label, index, before = self.rare
-        return self._index_again, (
-            label,
-            index.pivots,
-            before,
-            self.scores,
-            self.census,
-            self.types,
-        )
+        found = self.scores, self.census, self.types
+        return self._index_again, (label, index.pivots, before, *found)
 
     @classmethod
     def _index_again(cls, label: bool, pivots: Keys, before: Counts, *others: Any) -> Self:
@@ -139,13 +133,14 @@ class FirstPass:
         self._weighted |= rows.weights is not None
         if not rows.size:
             return
-        census, (column, own) = Census.of(rows), rows.scores
+        census, (column, scores) = Census.of(rows), rows.scores
         # Looking through floats would cost a pass, and only integers beyond 2^53 can clash.
-        telling = column.values[:1] if own.dtype.kind == "f" else _hardest_to_hold(column.values)
-        self._admit(census, telling.astype(own.dtype).view(own.dtype), {own.dtype})
+        dtype, values = scores.dtype, column.values
+        hardest = values[:1] if dtype.kind == "f" else _hardest_to_hold(values)
+        self._admit(census, hardest.astype(dtype).view(dtype), {dtype})
         if count := census.rows_of(self._label):
             keys, weights = gather_class(rows, self._label, count)
-            self._kept.append((own.to_scores(keys[:count]), weights))
+            self._kept.append((scores.to_scores(keys[:count]), weights))
 
     @classmethod
     def joined(cls, parts: Sequence["FirstPass"], max_rows: float = math.inf) -> Self:
@@ -169,13 +164,13 @@ class FirstPass:
         keys[count:] = LAST_KEY
         weights = np.ones(count) if self._weighted else None
         while self._kept:
-            given, own_weights = self._kept.pop()
+            given, given_weights = self._kept.pop()
             if (values := cast_exactly(given, scores.dtype)) is None:
-                raise _no_type_error(given.dtype, scores.dtype)
+                raise no_common_type_error(given.dtype, scores.dtype)
             count -= len(values)
             keys[count : count + len(values)] = scores.to_keys(values)
-            if weights is not None and own_weights is not None:
-                weights[count : count + len(values)] = own_weights
+            if weights is not None and given_weights is not None:
+                weights[count : count + len(values)] = given_weights
         rare = RareClass.from_keys(self._label, keys, weights)
         _refuse_overflow(rare.before.item(-1))
         return Gathered(rare, scores, self.census, frozenset(self._types))
@@ -212,15 +207,8 @@ def _refuse_overflow(total: float) -> None:
 
 
 def _hardest_to_hold(scores: Array) -> Array:
-    """Return the scores that another type is least likely to hold. For integers they decide it."""
+    """Return a few scores, such that a type which holds them holds all, if they are integers."""
     rows = [scores.argmin(), scores.argmax()]
     if (lost := lost_in_float64(scores)) is not None:
         rows.append(np.argmax(lost != 0))
     return scores[rows]
-
-
-def _no_type_error(first: np.dtype[np.generic], second: np.dtype[np.generic]) -> InputError:
-    return InputError(
-        f"No type holds these {first} and {second} scores exactly, so they cannot be ranked "
-        "together. Convert the scores of all batches to one type first."
-    )
