@@ -26,10 +26,7 @@ def in_common_type(first: Array, second: Array) -> tuple[Array, Array]:
     """Return scores in one type, or refuse if none holds both exactly."""
     pair = common_type(first, second)
     if pair is None:
-        raise InputError(
-            f"No type holds these {first.dtype} and {second.dtype} scores exactly, so they cannot "
-            "be added. Convert the scores of all shards to one type first."
-        )
+        raise no_common_type_error(first.dtype, second.dtype)
     if pair[0].dtype != np.float32:
         return pair
     # Thresholds round as bfloat16 or float8 only while all the scores were of that one type.
@@ -37,6 +34,14 @@ def in_common_type(first: Array, second: Array) -> tuple[Array, Array]:
     precisions = set(map(precision_of, types))
     dtype = types[0] if len(precisions) == 1 and None not in precisions else np.dtype(np.float32)
     return pair[0].view(dtype), pair[1].view(dtype)
+
+
+def no_common_type_error(first: object, second: object) -> InputError:
+    """Return the error for scores of two types, not all of which any one type holds."""
+    return InputError(
+        f"No type holds these {first} and {second} scores exactly, so they cannot be ranked "
+        "together. Convert the scores of all batches or shards to one type first."
+    )
 
 
 def count_type(total: float) -> type:
