@@ -1,5 +1,6 @@
 """The command as a process of its own: ``fastroc``, or ``python -m fastroc``."""
 
+import gc
 import sys
 
 from fastroc.cli import main
@@ -14,9 +15,12 @@ class _WithoutPandas:
 
 
 def _run() -> None:
-    # `main` leaves this out, since the program that calls it may want pandas later.
+    # `main` leaves all this out, since the program that calls it may have other needs.
     sys.meta_path.insert(0, _WithoutPandas())
-    sys.exit(main())
+    gc.set_threshold(100_000)  # Imports and many groups make many objects, and few cycles.
+    code = main()
+    gc.freeze()  # Or Python would search them all once more as it exits.
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -60,9 +60,11 @@ def main(arguments: list[str] | None = None) -> int:
 def _run(arguments: list[str] | None) -> Exit:
     # Only now, since these need the extra.
     from fastroc.cli._options.parsing import parse_arguments
-    from fastroc.cli._pipeline import run
 
     options = parse_arguments(arguments)
-    code = options if isinstance(options, Exit) else run(options)
+    if not isinstance(options, Exit):
+        from fastroc.cli._pipeline import run
+
+        options = run(options)
     sys.stdout.flush()
-    return code
+    return options

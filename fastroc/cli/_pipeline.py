@@ -1,16 +1,14 @@
-"""Each command from its options to its exit code: read, measure, apply the gate, and print."""
+"""Each command from its options to its exit code: read, measure, apply the gate, and print.
 
-import contextlib
-import gc
-from collections.abc import Iterator
+A batch job is a short process, so each command imports the steps that only it takes.
+"""
+
 from typing import Any
 
 import fastroc
 from fastroc._errors import InputError
 from fastroc.cli._exits import Exit, tell
-from fastroc.cli._measuring.comparison import compare_scores
 from fastroc.cli._measuring.gates import Gate
-from fastroc.cli._measuring.measurements import measurement_of_saved
 from fastroc.cli._measuring.results import (
     FORMAT,
     Json,
@@ -20,15 +18,12 @@ from fastroc.cli._measuring.results import (
     interval_of,
     models_of,
 )
-from fastroc.cli._measuring.routes import measure_files
-from fastroc.cli._measuring.samples import named_groups
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
 from fastroc.cli._options.request import Score
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
 from fastroc.cli._printing.tables import print_comparison, print_report
 from fastroc.cli._printing.tidy_csv import print_csv
-from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.paths import (
     SUMMARIES,
     check_outputs,
@@ -46,27 +41,20 @@ _MAX_REMARKS = 10
 def run(options: Options) -> Exit:
     """Run the command that these options belong to."""
     options.check()
-    with _collecting_only_new_garbage():
-        match options:
-            case Report():
-                return _report(options)
-            case Compare():
-                return _compare(options)
-            case Merge():
-                return _merge(options)
-
-
-@contextlib.contextmanager
-def _collecting_only_new_garbage() -> Iterator[None]:
-    """Many groups set off full collections, and each would look through all that is imported."""
-    with contextlib.ExitStack() as stack:
-        if not gc.get_freeze_count():  # Or the program that called `main` has its own plan.
-            gc.freeze()
-            stack.callback(gc.unfreeze)
-        yield
+    match options:
+        case Report():
+            return _report(options)
+        case Compare():
+            return _compare(options)
+        case Merge():
+            return _merge(options)
 
 
 def _report(options: Report) -> Exit:
+    from fastroc.cli._measuring.routes import measure_files
+    from fastroc.cli._measuring.samples import named_groups
+    from fastroc.cli._reading.batches import Batches
+
     request, sources = options.request(), find_sources(options.paths)
     check_outputs([options.save, options.plot], [source.path for source in sources])
     batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
@@ -99,6 +87,9 @@ def _hint_at_direction(result: Json, score: Score) -> list[str]:
 
 
 def _compare(options: Compare) -> Exit:
+    from fastroc.cli._measuring.comparison import compare_scores
+    from fastroc.cli._reading.batches import Batches
+
     batches = Batches(find_sources(options.paths), options.request(), MAX_GROUPS)
 
     cautions: list[str] = []
@@ -125,7 +116,7 @@ def _merge(options: Merge) -> Exit:
     check_outputs([options.save, options.plot], [])  # Saving over an input keeps a running total.
     summaries: Any = map(fastroc.load if len(files) == 1 else _load_for_adding, files)
 
-    measurement = measurement_of_saved(fastroc.merge(summaries))
+    measurement = Measurement.of_saved(fastroc.merge(summaries))
     positives, negatives = measurement.class_sizes()
     prevalence = positives / (positives + negatives) if positives and negatives else None
 

@@ -14,7 +14,7 @@ import fastroc.cli
 from fastroc.cli import _pipeline
 from fastroc.cli._measuring import measurements
 from fastroc.cli._measuring.results import group_name
-from tests.cli.commands import CLEAN, LABELS, SCORES
+from tests.cli.commands import CLEAN, LABELS, SCORES, parquet_bytes
 from tests.distributions import standard
 
 PLAIN = "--label", "label", "--score", "score"
@@ -351,6 +351,22 @@ def test_a_missing_extra_is_explained_in_one_line(command, monkeypatch):
     code, _, err = command("report")
     assert (code, err.count("\n")) == (2, 1)
     assert "pip install pyarrow lasio click rich beautifulsoup4" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needed"),
+    [
+        ("report data.parquet --label label --score score --by label --save s", {"pyarrow"}),
+        ("merge saved", set()),
+    ],
+)
+def test_the_command_imports_only_the_libraries_that_it_needs(arguments, needed, command):
+    command.write("data.parquet", parquet_bytes())
+    fastroc.save(fastroc.sweep(LABELS, SCORES), "saved")
+    process = sys.executable, "-v", "-m", "fastroc", *arguments.split(), "--json"
+    log = subprocess.run(process, capture_output=True, text=True, check=True).stderr
+    slow = {"pyarrow", "pandas", "matplotlib", "lasio", "bs4", "dateutil", "deltalake", "pyiceberg"}
+    assert {name for name in slow if f"import '{name}'" in log} == needed
 
 
 MODULE = sys.executable, "-m", "fastroc", "report", "-", *PLAIN, "--json"

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 import fastroc
-from fastroc import Confusion, Sketch, Sweep
+from fastroc import Sweep
 from fastroc.cli._exits import collecting
 from fastroc.cli._measuring.incidents import Incidents, ready_for_events
 from fastroc.cli._measuring.many_groups import measurements_by_group
@@ -114,17 +114,6 @@ class Measurements:
         if batch.group is None or batch.cluster is not None or self._options.optional_fields():
             return False
         return int(batch.group.values.max()) + 1 >= MANY_GROUPS
-
-
-def measurement_of_saved(total: Confusion | Sweep | Sketch) -> Measurement:
-    """Return the measurement of saved summaries, from their sum."""
-    if isinstance(total, Confusion):
-        measurement = Measurement("merged", None, confusion=total)
-    else:
-        measurement = Measurement("merged", None, summary=total)
-    counts_rows = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
-    measurement.summarise(has_intervals=counts_rows)
-    return measurement
 
 
 def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved: bool) -> None:

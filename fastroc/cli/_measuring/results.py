@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 import fastroc
-from fastroc import Confusion, Events, Interval, Sketch, Sweep
+from fastroc import Confusion, Interval, Sketch, Sweep
 from fastroc._errors import absent_class, silenced
 from fastroc._summaries.rates import NAMES
 from fastroc.cli._exits import collecting
@@ -70,12 +70,23 @@ class Measurement:
     confusion: Confusion | None = None
     threshold: float | None = None
     """The one at which a score's `confusion` was counted."""
-    events: Events | None = None
+    events: "fastroc.Events | None" = None
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What explains a figure that would puzzle its reader."""
     figures: Figures = Figures(0, 0)  # noqa: RUF009
     """Known once all rows are in."""
+
+    @classmethod
+    def of_saved(cls, total: Confusion | Sweep | Sketch) -> Self:
+        """Return the finished measurement of saved summaries, from their sum."""
+        if isinstance(total, Confusion):
+            self = cls("merged", None, confusion=total)
+        else:
+            self = cls("merged", None, summary=total)
+        counts_rows = isinstance(total, Sweep) and total.exact and isinstance(total.positives, int)
+        self.summarise(has_intervals=counts_rows)
+        return self
 
     def name(self) -> str:
         """Return the detector and the group, as a message names them."""
@@ -107,7 +118,7 @@ class Measurement:
                 found["confusion"] = _with_rates(self.confusion)
             if sweep:
                 found |= {"auc": sweep.auc(), "average_precision": sweep.average_precision()}
-            if isinstance(sketch := self.summary, fastroc.Sketch):
+            if isinstance(sketch := self.summary, Sketch):
                 found["auc_bounds"] = ends_of(*sketch.auc_bounds())
                 found["average_precision_bounds"] = ends_of(*sketch.average_precision_bounds())
             if sweep and max_fpr is not None and all(sizes):
@@ -200,7 +211,7 @@ def models_of(measurements: list[Measurement]) -> Models:
     return {m.score: model for m in overall if (model := m.sweep() or m.confusion) is not None}
 
 
-def events_of(measurements: list[Measurement]) -> dict[str, Events]:
+def events_of(measurements: list[Measurement]) -> dict[str, "fastroc.Events"]:
     """Return each detector's events over all rows, where there are also quiet blocks."""
     found = {m.score: m.events for m in measurements if m.events is not None}
     return {name: e for name, e in found.items() if e.sweep().positives and e.sweep().negatives}

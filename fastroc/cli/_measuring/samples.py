@@ -14,8 +14,8 @@ from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 
 ALL_ROWS = slice(None)
-MANY_ROWS = 1 << 20
-"""A complete sweep of fewer takes little memory, and less time than two passes."""
+MANY_ROWS = 1 << 16
+"""With fewer, a complete sweep and its figures take less time than two passes."""
 MAX_SHARE_IN_TWO_PASSES = 1 / 8
 """With more positives than this, ranking among them is slower than sorting all rows."""
 
