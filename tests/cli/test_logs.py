@@ -201,6 +201,13 @@ def test_shuffled_rows_with_a_time_have_the_events_of_their_order(
     assert command.report(TIMED.to_csv(), *options).overall["events"] == expected
 
 
+def test_the_table_names_no_budget_where_every_threshold_was_given(command):
+    command.write("data.csv", LOG.to_csv())
+    options = "report", *PAIR[1:3], "--score=score", *BY_HOST
+    assert "was not given" in command(*options).out
+    assert "was not given" not in command(*options, "--threshold=5").out
+
+
 def test_a_tolerance_is_a_duration_too(command):
     options = "--series", "host", "--threshold", 1
     found = command.report(TIMED.to_csv(), "--time=t", "--events=12h:360min", *options).overall

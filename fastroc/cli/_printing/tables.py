@@ -210,7 +210,9 @@ def _events_table(options: OfRows, results: list[Json]) -> str:
     title = f"Events, with blocks of {block}{' rows' * (not options.time)}"
     title += f" and a tolerance of {tolerance or 0}"
     criterion, value = options.alert_criterion()
-    remarks = [f"A threshold that was not given is {_CRITERIA[criterion].format(value)}."]
+    remarks = []
+    if not all(result.get("confusion") for result in results):  # A given threshold has one.
+        remarks.append(f"A threshold that was not given is {_CRITERIA[criterion].format(value)}.")
     if not options.time:
         remarks.append("Events follow the order of the files. If time does not, pass --time.")
     return "\n".join([_table(title, _names(results) | columns, results), *remarks])
