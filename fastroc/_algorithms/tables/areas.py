@@ -61,11 +61,12 @@ def weighted_area(tp: Floats, fp: Floats) -> float:
 @kernel
 def mean_precision(tp: Counts, fp: Counts) -> float:
     """Return the precision at each step in recall, averaged by the size of the step."""
-    area = area_error = width = width_error = 0.0
+    area = area_error = 0.0
+    width = width_error = 0  # Integers without weights, which need no compensation.
     scale = 1.0 if tp[len(tp) - 1] >= 1 else _TINY_WEIGHT_SCALE
     for i in range(1, len(tp)):
         if tp[i] > tp[i - 1]:
-            step = (tp[i] - tp[i - 1]) * scale
-            area, area_error = add(area, area_error, step * (tp[i] / (tp[i] + fp[i])))
+            step = tp[i] - tp[i - 1]
+            area, area_error = add(area, area_error, step * scale * (tp[i] / (tp[i] + fp[i])))
             width, width_error = add(width, width_error, step)
-    return min((area + area_error) / (width + width_error), 1.0)
+    return min((area + area_error) / ((width + width_error) * scale), 1.0)
