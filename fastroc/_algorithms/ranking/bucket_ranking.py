@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import Buckets
+from fastroc._algorithms.sorting.buckets import Buckets, draw_sample, plan_buckets
 from fastroc._algorithms.sorting.grid import (
     Grid,
     cells_needed,
@@ -55,8 +55,9 @@ class BucketRanking(NamedTuple):
     team: Team
 
     @classmethod
-    def of(cls, rows: Rows, label: bool, count: int, buckets: Buckets) -> "BucketRanking":
+    def of(cls, rows: Rows, label: bool, count: int) -> "BucketRanking":
         """Sort the `count` rows that have this label."""
+        buckets = plan_buckets(draw_sample(rows), rows.size)
         team, blocks = Team(rows.size), row_blocks(rows.size, buckets.total)
         few = [rows.count_class(label, block) for block in blocks]
         many = [block.stop - block.start - own for block, own in zip(blocks, few, strict=True)]

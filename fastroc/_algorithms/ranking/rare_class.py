@@ -288,8 +288,8 @@ def rank_rows(
         return -1
     (bits, coding, positive, skipped), work, total = stream, workspace_in(memory), 0
     for voter in range(VOTERS):
-        row = voting_row(voter, len(bits))
-        write_offsets(bits[row : row + 1], coding, index, work.offsets[voter:])
+        work.fetched[voter] = bits[voting_row(voter, len(bits))] if len(bits) else 0
+    write_offsets(work.fetched[:VOTERS], coding, index, work.offsets)
     common = elect(work.offsets)
     for start in range(0, len(bits), STRIDE):
         stride = bits[start : start + STRIDE]

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.sorting.buckets import sampled_rows
 from fastroc._algorithms.sorting.partition import sort_all
+from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import bit_count, bit_length, pack_equal, pack_mask, prefetch
 from fastroc._types import Keys, Mask, Number, Out
@@ -18,6 +21,8 @@ VOTERS = 64
 """The size of the sample: what one `pack_equal` compares."""
 LEAST_VOTES = 10
 """A key with less of the sample saves less than looking for it costs."""
+_GLANCE_ROWS = 1024
+"""Enough to hold a sample's worth of any class that is too large for an index as it is."""
 _LABELS_AHEAD = 1024
 """`sift` goes backwards through its labels, so the processor does not foresee the next ones."""
 
@@ -41,6 +46,14 @@ def sort_sifted(keys: Keys) -> None:
         put_back(keys, remaining, CommonKeys(*common))
 
 
+def uncommon_share(rows: Rows, label: bool) -> float:
+    """Estimate the share of one class that sifting leaves."""
+    chosen = sampled_rows(rows.size, _GLANCE_ROWS)
+    keys = rows.scores.keys(chosen[(rows.positive[chosen] != 0) == label], Buffers())
+    keys = keys[: len(keys) & -VOTERS]
+    return set_aside(keys, np.empty(VOTERS, np.int64))[0] / len(keys) if len(keys) else 1.0
+
+
 @kernel
 def voting_row(voter: int, row_count: int) -> int:
     """Return the row that gives the sample one of its keys."""
@@ -52,7 +65,7 @@ def elect(sample: Keys) -> CommonKeys:
     """Return the two keys that a sample has most often."""
     first = second = sample[0]
     first_votes = second_votes = 0
-    for voter in range(VOTERS):
+    for voter in range(0, VOTERS, 3):  # A key with enough votes is nearly always among these.
         key, votes = sample[voter], bit_count(pack_equal(sample, 0, sample[voter]))
         if votes > first_votes:
             first, first_votes, second, second_votes = key, votes, first, first_votes
