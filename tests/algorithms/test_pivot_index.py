@@ -51,3 +51,9 @@ def test_a_full_cell_on_the_edge_of_a_span_is_still_told_from_a_far_pivot(end):
 def test_scales_nested_deeper_than_the_first_room_allows_get_more():
     pivots = [(i << 52) + (1 << bit) for i in range(-200, 200) for bit in range(50)]
     assert len(check(pivots, row_count=0).nodes) > 3 * len(pivots) + 200
+
+
+@pytest.mark.parametrize("ends", [(0, 2), (-5, 100), (-(2**62), 2**62), (ENDS[0], ENDS[1] - 50)])
+@pytest.mark.parametrize("width", [1, 3, 50])
+def test_keys_in_a_void_between_two_clusters_fall_between_them(ends, width):
+    check([end + step for end in ends for step in range(width)])

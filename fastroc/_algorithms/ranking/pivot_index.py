@@ -24,6 +24,9 @@ Two things need a second look. An equal fingerprint, or a cell with over four pi
 against the pivots themselves: about one row in a hundred, besides the ties. A crowded cell points
 to a node of its own, over just its pivots' range. Each level uses up at least four bits of the key,
 so any distribution takes linear time.
+
+Most of the root's range can be a void without pivots, such as the tiny floats between negative and
+positive logits. It is cut out, so that the spans are spent where the pivots are.
 """
 
 import sys
@@ -75,9 +78,9 @@ _MOSTLY_TIES = 60
 """With more of 64 rows unsure, visiting all rows is quicker than listing those."""
 _CACHED_PIVOTS = 1 << 15
 """More pivots get pushed out of the cache, and are worth asking for early."""
-_LOW, _HIGH, _SHIFT, _SPANS = range(4)
-"""A node's words: the ends of its range, the bits of a span's width, and then the spans. Each has
-its first cell in the high 32 bits, and its number of cells in the low 32."""
+_LOW, _HIGH, _SHIFT, _VOID_LOW, _VOID_HIGH, _SPANS = range(6)
+"""A node's words: the ends of its range, the bits of a span's width, the ends of its void, and then
+the spans. Each has its first cell in the high 32 bits, and its number of cells in the low 32."""
 _LOW_HALF = (1 << 32) - 1
 _EACH_BYTE, _TOP_BITS, _LOW_BITS = 0x01010101, 0x80808080, 0x7F7F7F7F
 _ONE = np.uint64(1)
@@ -132,6 +135,15 @@ class Memory(NamedTuple):
         """Return enough for a workspace."""
         words = buffers.take("workspace", WORKSPACE_WORDS, np.int64)
         return cls(words, words.view(np.uint32))
+
+
+class _Extent(NamedTuple):
+    """The keys that a node tells apart: from `low` to `high`, but for a void, which may be empty."""
+
+    low: int
+    high: int
+    void_low: int
+    void_high: int
 
 
 class Workspace(NamedTuple):
@@ -237,17 +249,17 @@ def write_offsets(bits: Bits, coding: Coding, index: PivotIndex, offsets: Out[In
 
     A key beyond the range becomes its end, which has the same position.
     """
-    low, high, headroom = index.nodes[_LOW], index.nodes[_HIGH], 0
+    extent, headroom = _extent_of(index.nodes), 0
     for i in range(len(bits)):
         headroom |= coding.infinity - (bits[i] & coding.magnitude)
-        offsets[i] = min(max(key_of(bits[i], coding), low), high) - low
+        offsets[i] = _offset_of(key_of(bits[i], coding), extent)
     return headroom >= 0
 
 
 @kernel
 def search_offset(offset: int, index: PivotIndex) -> Number:
     """Return the position of a single offset, by bisection."""
-    pivots, key = index.pivots[:-1], index.nodes[_LOW] + offset
+    pivots, key = index.pivots[:-1], _key_at(offset, _extent_of(index.nodes))
     return np.searchsorted(pivots, key) + np.searchsorted(pivots, key, "right")
 
 
@@ -263,7 +275,7 @@ def locate_offsets(
     shift, spans = index.nodes[_SHIFT], index.nodes[_SPANS:]
     work.offsets[count:][: 2 * KEYS_PER_LINE] = 0
     padded = (count + 2 * KEYS_PER_LINE - 1) & -(2 * KEYS_PER_LINE)  # No loop has a remainder.
-    if _span_of(index.nodes[_HIGH] - index.nodes[_LOW], shift):
+    if _span_of(_offset_of(LAST_KEY, _extent_of(index.nodes)), shift):
         for i in range(padded):
             work.fetched[i] = spans[_span_of(work.offsets[i], shift)]
         for i in range(padded):
@@ -281,6 +293,27 @@ def locate_offsets(
     while marks & _CROWDED:
         marks = _descend(count, index, work, found)
     _settle_unsure(count, index, work, found)
+
+
+@kernel
+def _extent_of(node: Indices) -> _Extent:
+    return _Extent(node[_LOW], node[_HIGH], node[_VOID_LOW], node[_VOID_HIGH])
+
+
+@kernel
+def _offset_of(key: int, extent: _Extent) -> int:
+    """Return how many keys of an extent lie below a key."""
+    low, high, void_low, void_high = extent
+    if void_low == void_high:
+        return min(max(key, low), high) - low
+    return min(max(key, low), void_low) - low + min(max(key, void_high), high) - void_high
+
+
+@kernel
+def _key_at(offset: int, extent: _Extent) -> int:
+    """Return the least key with an offset. All keys with that offset have the same position."""
+    key = extent.low + offset
+    return key + (extent.void_high - extent.void_low if key > extent.void_low else 0)
 
 
 @kernel
@@ -339,11 +372,11 @@ def _list_marked(count: int, found: Indices32, mark: int, rows: Out[Indices32]) 
 @kernel
 def _descend(count: int, index: PivotIndex, work: Workspace, found: Out[Indices32]) -> Number:
     """Take the rows in crowded cells down to the next node. Return the marks that they get."""
-    nodes, root_low = index.nodes, index.nodes[_LOW]
+    nodes, root = index.nodes, _extent_of(index.nodes)
     waiting = _list_marked(count, found, _CROWDED, work.waiting)
     for i in range(waiting):
         row = work.waiting[i]
-        key, node = root_low + work.offsets[row], found[row] & (_CROWDED - 1)
+        key, node = _key_at(work.offsets[row], root), found[row] & (_CROWDED - 1)
         low, high = nodes[np.uint64(node + _LOW)], nodes[np.uint64(node + _HIGH)]
         offset, shift = min(max(key, low), high) - low, nodes[np.uint64(node + _SHIFT)]
         work.wanted[i] = np.uint64(node + _SPANS) + _span_of(offset, shift)
@@ -362,11 +395,11 @@ def _descend(count: int, index: PivotIndex, work: Workspace, found: Out[Indices3
 
 @kernel
 def _settle_unsure(count: int, index: PivotIndex, work: Workspace, found: Out[Indices32]) -> None:
-    low = index.nodes[_LOW]
+    root = _extent_of(index.nodes)
     if bit_count(pack_flags(found, 0, _UNSURE)) > _MOSTLY_TIES:
         for i in range(count):
             if found[i] & _UNSURE:
-                found[i] = _settle(low + work.offsets[i], found[i], index.pivots)
+                found[i] = _settle(_key_at(work.offsets[i], root), found[i], index.pivots)
         return
     waiting = _list_marked(count, found, _UNSURE, work.waiting)
     if len(index.pivots) > _CACHED_PIVOTS:
@@ -374,7 +407,7 @@ def _settle_unsure(count: int, index: PivotIndex, work: Workspace, found: Out[In
             prefetch(index.pivots, found[work.waiting[i]] >> 1)
     for i in range(waiting):
         row = work.waiting[i]
-        found[row] = _settle(low + work.offsets[row], found[row], index.pivots)
+        found[row] = _settle(_key_at(work.offsets[row], root), found[row], index.pivots)
 
 
 @kernel
@@ -429,26 +462,42 @@ def _plan_node(pivots: Keys, first_cell: int, spare: int, node: Out[Indices]) ->
     """
     count = len(pivots)
     low, high = (pivots[0], pivots[count - 1]) if count else (0, 0)
+    void_low, void_high = _void_among(pivots) if spare and count else (low, low)
+    width = high - low - (void_high - void_low)
     most_spans = min(max(max(count >> 1, spare >> 3), 8), MAX_SPANS)
-    shift = max(bit_length(np.uint64(high - low) // np.uint64(most_spans)), _dense_shift(pivots))
+    shift = max(bit_length(np.uint64(width) // np.uint64(most_spans)), _dense_shift(pivots))
     # One more span on each side takes all keys outside the range, to empty cells.
     low = max(low, ~LAST_KEY + (1 << shift)) - (1 << shift)
     high = min(high, LAST_KEY - (1 << shift)) + (1 << shift)
-    spans = node[_SPANS : _SPANS + np.int64(_span_of(high - low, shift)) + 1]
+    extent = _Extent(low, high, void_low, void_high)
+    spans = node[_SPANS : _SPANS + np.int64(_span_of(_offset_of(high, extent), shift)) + 1]
     spans[:] = 0
     for i in range(count):
-        spans[_span_of(pivots[i] - low, shift)] = i + 1
+        spans[_span_of(_offset_of(pivots[i], extent), shift)] = i + 1
     before, fullest = -1, 0  # As if the first span had one more pivot, for its empty cell.
     for span in range(len(spans)):
         through = max(spans[span], before)
         spans[span] = (first_cell + before + 1) << 32 | through - before
         before, fullest = through, max(fullest, through - before)
-    node[_LOW], node[_HIGH], node[_SHIFT] = low, high, shift
-    whole_shift = bit_length(high - low)
+    node[_LOW], node[_HIGH], node[_VOID_LOW], node[_VOID_HIGH] = extent
+    node[_SHIFT], whole_shift = shift, bit_length(_offset_of(high, extent))
     if fullest * len(spans) > spare or whole_shift > 63:
         return _SPANS + len(spans), count + 2
     node[_SHIFT], spans[0] = whole_shift, first_cell << 32 | fullest << (whole_shift - shift)
     return _SPANS + 1, fullest * len(spans)
+
+
+@kernel
+def _void_among(pivots: Keys) -> tuple[int, int]:
+    """Return the inside of a gap that is most of the pivots' range, or else an empty range."""
+    low, high = pivots[0], pivots[len(pivots) - 1]
+    after = max(np.searchsorted(pivots, (low >> 1) + (high >> 1), "right"), 1)
+    below, above = pivots[after - 1], pivots[min(after, len(pivots) - 1)]
+    rest = np.uint64(below - low) + np.uint64(high - above)
+    if np.uint64(above - below) >> _ONE <= rest:
+        return low, low
+    margin = np.int64(rest >> np.uint64(4)) + 1  # Keeps the void's rows off the pivots' cells.
+    return below + margin, above - margin
 
 
 @kernel
@@ -466,14 +515,14 @@ def _write_fingerprints(
     pivots: Keys, before: int, node: Indices, cells: Out[Indices], spots: Out[Indices]
 ) -> None:
     """Give each cell with pivots its last four fingerprints, and the pivots up to its end."""
-    low, shift, spans = node[_LOW], node[_SHIFT], node[_SPANS:]
+    extent, shift, spans = _extent_of(node), node[_SHIFT], node[_SPANS:]
     previous, stored = -1, 0
     for start in range(0, len(pivots), STRIDE):
         keys = pivots[start : start + STRIDE]
         for i in range(len(keys)):
-            spots[i] = spans[_span_of(keys[i] - low, shift)]
+            spots[i] = spans[_span_of(_offset_of(keys[i], extent), shift)]
         for i in range(len(keys)):
-            spots[i] = _spot_of(_into_span(keys[i] - low, shift), spots[i])
+            spots[i] = _spot_of(_into_span(_offset_of(keys[i], extent), shift), spots[i])
         for i in range(len(keys)):
             cell, fingerprint = spots[i] >> 32, spots[i] >> 25 & 127
             stored = ((stored << 8) & -int(cell == previous) | 128 - fingerprint) & _LOW_HALF
