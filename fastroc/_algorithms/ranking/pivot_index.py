@@ -138,7 +138,7 @@ class Memory(NamedTuple):
 
 
 class _Extent(NamedTuple):
-    """The keys that a node tells apart: from `low` to `high`, but for a void, which may be empty."""
+    """The keys that a node tells apart: `low` to `high`, but for a void, which may be empty."""
 
     low: int
     high: int

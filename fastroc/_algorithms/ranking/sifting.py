@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import sampled_rows
+from fastroc._algorithms.sorting.buckets import glanced_rows
 from fastroc._algorithms.sorting.partition import sort_all
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -48,7 +48,7 @@ def sort_sifted(keys: Keys) -> None:
 
 def uncommon_share(rows: Rows, label: bool) -> float:
     """Estimate the share of one class that sifting leaves."""
-    chosen = sampled_rows(rows.size, _GLANCE_ROWS)
+    chosen = glanced_rows(rows.size, _GLANCE_ROWS)
     keys = rows.scores.keys(chosen[(rows.positive[chosen] != 0) == label], Buffers())
     keys = keys[: len(keys) & -VOTERS]
     return set_aside(keys, np.empty(VOTERS, np.int64))[0] / len(keys) if len(keys) else 1.0
