@@ -26,6 +26,13 @@ def areas(labels, scores, weights=None, **options):
     )
 
 
+def steer(monkeypatch, rare):
+    """Send 300,000 rows through the separate steps: of the index if `rare` is 1, or of buckets."""
+    monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
+    for module in ("routes", "rare_class"):
+        monkeypatch.setattr(f"fastroc._algorithms.ranking.{module}.ONE_CALL_ROWS", 1 << 18)
+
+
 @given(scored())
 def test_areas_equal_the_exact_fractions(route, rows):
     auc, precision = float(oracles.auc(*rows)), float(oracles.average_precision(*rows))
@@ -89,7 +96,7 @@ def test_the_thread_count_changes_no_bit(route, rows, count):
 @pytest.mark.parametrize(("size", "rare"), [(100_003, 8), (300_007, 1), (600_011, 10**9)])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_inputs_are_exact(name, size, rare, monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
+    steer(monkeypatch, rare)
     monkeypatch.setattr("fastroc._algorithms.ranking.bucket_ranking.MIN_ROUND_ROWS", 1)
     monkeypatch.setattr("fastroc._algorithms.sorting.buckets.ROWS_PER_BUCKET", 2000)
     labels, scores = LARGE[name](size)
@@ -110,7 +117,7 @@ def test_large_inputs_are_exact(name, size, rare, monkeypatch):
 @pytest.mark.parametrize("rare", [1, 10**9])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, rare, monkeypatch):
-    monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
+    steer(monkeypatch, rare)
     labels, scores = LARGE[name](300_007)
     weights = np.random.default_rng(0).exponential(size=len(labels))
     ranks = np.unique(scores, return_inverse=True)[1]
@@ -123,7 +130,7 @@ def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, rare, mon
         assert areas(labels, scores, weights) == found
 
 
-@pytest.mark.parametrize("share", [0.04, 0.15])
+@pytest.mark.parametrize("share", [0.04, 0.15, 0.3])
 def test_millions_of_rows_at_the_shipped_sizes_are_exact(share):
     labels, scores = standard(5_000_000, share)
     assert fastroc.roc_auc(labels, scores) == float(oracles.large_auc(labels, scores))
