@@ -17,7 +17,7 @@ from fastroc._algorithms.sums import add, cumulative
 from fastroc._algorithms.tables.binning import count_distinct
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import Team
-from fastroc._types import Counts, Indices, Keys, Number, Out
+from fastroc._types import Array, Counts, Indices, Keys, Number, Out
 
 FEW_DISTINCT = 1 << 13
 """Up to so many distinct scores, counting them in a hash table beats any ordering."""
@@ -42,19 +42,28 @@ def tabulate(rows: Rows) -> Table:
     return write_table(segments, *count_ahead(segments, team), team)
 
 
-def tabulate_ties(rows: Rows) -> Table | None:
-    """Return the table by counting alone, if a sample suggests few scores and is right."""
-    glance = rows.scores.column.values[glanced_rows(rows.size, GLANCE_ROWS)].tolist()
-    if len(set(glance)) == len(glance):
+def tabulate_ties(rows: Rows, most: int | None = None) -> Table | None:
+    """Return the table by counting alone, if a sample suggests few scores and is right.
+
+    It draws no sample if a glance suggests more than `most` scores.
+    """
+    glance = rows.scores.column.values[glanced_rows(rows.size, GLANCE_ROWS)]
+    if len(set(glance.tolist())) == len(glance):
         return None
-    sample = draw_sample(rows)
-    repeats = np.diff(np.flatnonzero(first_of_ties(sample)), append=len(sample))
-    once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
-    expected = len(repeats) + once * (once - 1) // (2 * twice + 2)  # Chao's estimate.
+    if most is not None and _expected_distinct(np.sort(glance)) > most:
+        return None
+    expected = _expected_distinct(draw_sample(rows))
     if expected > FEW_DISTINCT:
         return None
-    bins = count_distinct(rows, 4 * max(int(expected), 1024), Team(rows.size))
+    bins = count_distinct(rows, 4 * max(expected, 1024), Team(rows.size))
     return bins and Table(bins.low, cumulative(bins.positives), cumulative(bins.negatives))
+
+
+def _expected_distinct(sample: Array) -> int:
+    """Return Chao's estimate of the distinct values in all rows, from a sample in order."""
+    repeats = np.diff(np.flatnonzero(first_of_ties(sample)), append=len(sample))
+    once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
+    return int(len(repeats) + once * (once - 1) // (2 * twice + 2))
 
 
 def count_ahead(rows: Segments, team: Team) -> tuple[Indices, Counts]:
