@@ -41,6 +41,8 @@ FRACTION_BITS = 52
 """A float64 has so many. From this shift on, the scores from 0.5 to 1 all share a bin."""
 _HALF, _BELOW_ONE = 0x3FE0_0000_0000_0000, 0x3FEF_FFFF_FFFF_FFFF
 """The bits of 0.5, and of the greatest float64 below 1."""
+_MAKING_WAY = 3 << FRACTION_BITS
+"""Scores from 1 on are hashed so much further up, clear of the bins of the first eight halvings."""
 _NEGATIVES, _POSITIVES, _WIDTH = 2, 3, 4
 _ERRORS = 2
 """With weights, a slot is so many words wider, and a count's error lies so far behind it."""
@@ -216,8 +218,9 @@ def _stretched(key: int) -> int:
     sign = key >> 63
     magnitude = np.int64(key ^ sign)
     distance = np.float64(np.int64(_BELOW_ONE).view(np.float64) - magnitude.view(np.float64))
-    stretched = _HALF + ((_HALF - 1 - distance.view(np.int64)) >> 1)
-    return int(stretched ^ sign) if _HALF <= magnitude <= _BELOW_ONE else key
+    near = _HALF + ((_HALF - 1 - distance.view(np.int64)) >> 1)
+    beyond = np.int64(np.uint64(magnitude) + np.uint64(_MAKING_WAY))
+    return key if magnitude < _HALF else int((near if magnitude <= _BELOW_ONE else beyond) ^ sign)
 
 
 @kernel
