@@ -79,11 +79,8 @@ def _hint_at_direction(result: Json, score: Score) -> list[str]:
     ends = interval_of(result) or result["auc_bounds"]
     if ends is None or ends[1] >= 0.5:
         return []
-    if score.direction == "lower":
-        return ["it is worse than chance. If high scores are the alarming ones, drop :lower."]
-    return [
-        f"it is worse than chance. If low scores are the alarming ones, pass {score.column}:lower."
-    ]
+    end, cure = ("high", "drop ") if score.direction == "lower" else ("low", f"pass {score.column}")
+    return [f"it is worse than chance. If {end} scores are the alarming ones, {cure}:lower."]
 
 
 def _compare(options: Compare) -> Exit:

@@ -319,22 +319,17 @@ def test_two_real_detectors_are_compared_at_one_budget_a_day(data_folder, comman
     assert found["only_candidate"] - found["only_baseline"] == gain
 
 
-@pytest.fixture
-def hours():
-    rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"label": rng.random(900) < 0.4, "well": rng.choice(["p", "q"], 900)})
-    rows["score"], rows["other"] = rng.normal(size=(2, 900)) + rows.label.to_numpy()
-    rows["t"] = pd.date_range("2024-03-10 00:30", periods=900, freq="h")
-    return rows
-
-
 def interval(rows, clusters, function=fastroc.auc_interval):
     found = function(rows.label, rows.score, clusters=clusters)
     return pytest.approx([found.low, found.high], rel=1e-12)
 
 
 @pytest.mark.parametrize("block", ["depth:10", "t:10h"])
-def test_blocks_never_cross_series(block, hours, command):
+def test_blocks_never_cross_series(block, command):
+    draws = np.random.default_rng(0).normal(size=(4, 900))
+    hours = pd.DataFrame({"label": draws[0] > 0, "well": np.where(draws[1] > 0, "p", "q")})
+    hours["score"], hours["other"] = draws[2:] + draws[0]
+    hours["t"] = pd.date_range("2024-03-10 00:30", periods=900, freq="h")
     hours["depth"] = (hours.t - pd.Timestamp(0)) / pd.Timedelta("1h")
     clusters, options = {"well": hours.well, "block": hours.depth // 10}, ("--cluster", block)
     found = command.report(hours.to_csv(), *options, "--series", "well")

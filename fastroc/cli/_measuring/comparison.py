@@ -50,7 +50,7 @@ def _compare(batch: Batch, plan: Plan, rows: Any, options: Compare) -> Json:
     kept, _ = usable_rows(batch, list(batch.detectors.values()), rows)
     negatives, positives = class_sizes(batch, kept)
     baseline, candidate = (Sample.of(batch, plan, name, kept) for name in names)
-    found = {"positives": positives, "negatives": negatives}
+    found: Json = {"positives": positives, "negatives": negatives}
     found |= _paired_test(baseline, candidate, options)
     if options.events:
         pair = [Incidents(batch, plan, name, rows, options) for name in names]

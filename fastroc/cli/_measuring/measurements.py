@@ -45,8 +45,7 @@ class Measurements:
             _measure(measurement, sample, options, is_saved=is_overall and bool(options.save))
             if options.events:
                 found = Incidents(batch, plan, measurement.score, rows, options)
-                measurement.events = found.found
-                measurement.figures = measurement.figures._replace(events=found.entry())
+                measurement.events, measurement.figures["events"] = found.found, found.entry()
                 measurement.notes += found.notes()
             if not is_overall:  # Only the hulls and the picture need more than figures.
                 measurement.summary = measurement.events = None
@@ -118,25 +117,20 @@ class Measurements:
 
 def _measure(measurement: Measurement, sample: Sample, options: Report, is_saved: bool) -> None:
     """Work out what is asked of one detector's scored rows in one group."""
-    has_intervals, more = options.has_closed_intervals(), {}
+    has_intervals, rows = options.has_closed_intervals(), (sample.labels, sample.values)
+    is_clustered = sample.clusters is not None
+    has_both_classes = sample.labels.any() and not sample.labels.all()
     if not sample.is_flag:
-        # This comes first, so that its memory is free again when the sweep is made.
-        if has_intervals and sample.clusters is not None:
-            has_intervals, more = False, _intervals_of_clusters(measurement, sample)
+        # These come first, so that their memory is free again when the sweep is made.
+        if has_intervals and is_clustered and has_both_classes:
+            given: Json = {"clusters": sample.clusters, "direction": sample.direction}
+            measurement.add_intervals(
+                lambda: fastroc.auc_interval(*rows, **given),
+                lambda: fastroc.average_precision_interval(*rows, **given),
+            )
         measurement.summary = sample.sweep(complete=is_saved)
-    measurement.summarise(has_intervals, options.max_fpr, options.top_k())
+    measurement.summarise(has_intervals and not is_clustered, options.max_fpr, options.top_k())
     if options.bootstrap:
         with collecting(measurement.cautions):
-            more["intervals"] = bootstrap_intervals(sample, measurement.figures, options)
-    measurement.figures = measurement.figures._replace(**more)
-
-
-def _intervals_of_clusters(measurement: Measurement, sample: Sample) -> Json:
-    if sample.labels.all() or not sample.labels.any():
-        return {}
-    rows = sample.labels, sample.values
-    given: Json = {"clusters": sample.clusters, "direction": sample.direction}
-    return measurement.intervals(
-        lambda: fastroc.auc_interval(*rows, **given),
-        lambda: fastroc.average_precision_interval(*rows, **given),
-    )
+            figures = measurement.figures
+            figures["intervals"] = bootstrap_intervals(sample, figures, options)

@@ -7,7 +7,7 @@ from typing import Any
 
 import fastroc
 from fastroc import Confusion, Sweep
-from fastroc.cli._measuring.results import SHOWN_RATES, Figures, Json, ends_of, interval_name
+from fastroc.cli._measuring.results import SHOWN_RATES, Json, ends_of, interval_name
 from fastroc.cli._measuring.samples import Sample
 from fastroc.cli._options.commands import Report
 
@@ -15,11 +15,11 @@ SEED = 0
 _Statistic = Callable[[Sweep], float]
 
 
-def bootstrap_intervals(sample: Sample, figures: Figures, options: Report) -> Json:
+def bootstrap_intervals(sample: Sample, figures: Json, options: Report) -> Json:
     """Return a result's ``intervals``. A figure that is undefined has none."""
     statistics = dict(_statistics(sample, figures, options))
     intervals: Json = dict.fromkeys(statistics)
-    if figures.positives and figures.negatives:
+    if figures["positives"] and figures["negatives"]:
         assert options.bootstrap is not None
         found = fastroc.bootstrap(
             sample.labels,
@@ -35,7 +35,7 @@ def bootstrap_intervals(sample: Sample, figures: Figures, options: Report) -> Js
 
 
 def _statistics(
-    sample: Sample, figures: Figures, options: Report
+    sample: Sample, figures: Json, options: Report
 ) -> Iterator[tuple[str, _Statistic | None]]:
     """Yield each name with its statistic, or with None if the rows leave that undefined."""
     if not sample.is_flag:
@@ -50,7 +50,7 @@ def _statistics(
     if (k := options.top_k()) is not None and not sample.is_flag:
         cuts["top"] = lambda table: table.top(k)
     for field, cut in cuts.items():
-        counts_of, measured = _remembering(cut), getattr(figures, field)
+        counts_of, measured = _remembering(cut), figures.get(field)
         for rate in SHOWN_RATES[field]:
             defined = measured and not math.isnan(measured[rate])
             statistic = functools.partial(_rate_of, counts_of, rate) if defined else None

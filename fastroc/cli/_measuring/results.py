@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fastroc.cli._exits import collecting
 FORMAT = 1
 Json = dict[str, Any]
 Models = dict[str, Sweep | Confusion]
+_GetsInterval = Callable[[], Interval]
 OMITTED = "positives", "negatives", "unlabelled"
 COUNTS = "tp", "fp", "fn", "tn"
 SHOWN_RATES = {
@@ -32,30 +33,10 @@ SHOWN_RATES = {
     "top": ("recall", "specificity", "precision"),
 }
 """For each field that holds counts, the rates that the tables print and that get an interval."""
-
-
-class Figures(NamedTuple):
-    """The fields of a result that are measured. Those that do not apply are None."""
-
-    positives: float
-    negatives: float
-    auc: float | None = None
-    auc_interval: list[float] | None = None
-    auc_bounds: list[float] | None = None
-    average_precision: float | None = None
-    confusion: Json | None = None
-    # A result has each of the rest only if an option asks for it.
-    at_max_fpr: Json | None = None
-    top: Json | None = None
-    events: Json | None = None
-    intervals: Json | None = None
-    # These follow `undefined`, so that the columns of the CSV before them keep their places.
-    average_precision_interval: list[float] | None = None
-    average_precision_bounds: list[float] | None = None
-
-
-_OPTIONAL = "at_max_fpr", "top", "events", "intervals"
-_LAST = "average_precision_interval", "average_precision_bounds"
+_FIRST = "score", "group", "positives", "negatives", "omitted"
+_MEASURED = "auc", "auc_interval", "auc_bounds", "average_precision", "confusion"
+_LAST = "undefined", "average_precision_interval", "average_precision_bounds"
+"""Fields that were added later come last, so that the earlier columns of the CSV stay in place."""
 
 
 @dataclass
@@ -74,8 +55,8 @@ class Measurement:
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What explains a figure that would puzzle its reader."""
-    figures: Figures = Figures(0, 0)  # noqa: RUF009
-    """Known once all rows are in."""
+    figures: Json = field(default_factory=dict)
+    """The fields of the result that apply, once all rows are in."""
 
     @classmethod
     def of_saved(cls, total: Confusion | Sweep | Sketch) -> Self:
@@ -109,10 +90,10 @@ class Measurement:
         self, has_intervals: bool, max_fpr: float | None = None, k: float | None = None
     ) -> None:
         """Work out the figures that follow from the summary and the counts."""
-        sweep, sizes = self.sweep(), self.class_sizes()
-        found: Json = {}
+        sweep, sizes, found = self.sweep(), self.class_sizes(), self.figures
+        found["positives"], found["negatives"] = sizes
         if sweep and has_intervals and all(sizes):
-            found |= self.intervals(sweep.auc_interval, sweep.average_precision_interval)
+            self.add_intervals(sweep.auc_interval, sweep.average_precision_interval)
         with silenced():
             if self.confusion:
                 found["confusion"] = _with_rates(self.confusion)
@@ -128,39 +109,25 @@ class Measurement:
                     self.notes.append(_why_nothing_is_flagged(sweep))
             if sweep and k is not None:
                 found["top"] = {"k": k} | _with_rates(sweep.top(k))
-        self.figures = Figures(*sizes, **found)
 
-    def intervals(
-        self, of_auc: Callable[[], Interval], of_precision: Callable[[], Interval]
-    ) -> Json:
-        """Return the fields of both areas' intervals, and keep the warnings about them."""
+    def add_intervals(self, of_auc: _GetsInterval, of_precision: _GetsInterval) -> None:
+        """Work out the intervals of both areas, and keep the warnings about them."""
         with collecting(self.cautions):
-            auc, precision = of_auc(), of_precision()
-        return {
-            "auc_interval": ends_of(auc.low, auc.high),
-            "average_precision_interval": ends_of(precision.low, precision.high),
-        }
+            for name, found in (("auc", of_auc()), ("average_precision", of_precision())):
+                self.figures[f"{name}_interval"] = ends_of(found.low, found.high)
 
     def result(self, asked: Collection[str] = ()) -> Json:
         """Return the entry of ``results``, with the optional fields that are `asked` for."""
-        measured = self.figures._asdict()
-        sizes = {name: measured.pop(name) for name in ("positives", "negatives")}
-        last = {name: measured.pop(name) for name in _LAST}
-        for name in _OPTIONAL:
-            if name not in asked:
-                del measured[name]
-        return {
+        known = self.figures | {
             "score": self.score,
             "group": self.group,
-            **sizes,
             "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
-            **measured,
             "undefined": self._absent_class(),
-            **last,
         }
+        return {name: known.get(name) for name in (*_FIRST, *_MEASURED, *asked, *_LAST)}
 
     def _absent_class(self) -> str | None:
-        positives, negatives = self.figures[:2]
+        positives, negatives = self.figures["positives"], self.figures["negatives"]
         omitted = self.omitted or [0, 0, 0]
         if not (positives or negatives) and any(omitted):
             return "all rows were omitted"
@@ -222,7 +189,7 @@ def event_hull_entries(measurements: list[Measurement], cost_ratio: float | None
     sweeps = {name: found.sweep() for name, found in events_of(measurements).items()}
     # Detectors share their events, but each lacks the quiet blocks in which it has no score.
     shares = [sweep.positives / (sweep.positives + sweep.negatives) for sweep in sweeps.values()]
-    flags = {m.score for m in measurements if m.figures.auc is None}
+    flags = {m.score for m in measurements if "auc" not in m.figures}
     models: Any = {n: s.at(threshold=1).confusion if n in flags else s for n, s in sweeps.items()}
     return hull_entries(models, cost_ratio, min(shares, default=None))
 

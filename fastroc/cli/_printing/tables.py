@@ -76,7 +76,7 @@ def print_report(
     if "event_hull" in document:  # Then the costs are those of events, and choose no row's vertex.
         sections.append(_hull_table(title, document["hull"], None))
         title = "Hull of events (cost ratio: a missed event over a false alarm in a quiet block)"
-    vertices = document.get("event_hull", document["hull"])
+    vertices: Any = document.get("event_hull", document["hull"])
     sections.append(_hull_table(title, vertices, options.cost_ratio))
     _print_sections([*sections, "\n".join(map(printable, notes))])
 
