@@ -1,5 +1,6 @@
 """The figures of many groups at once, where a call to the library for each would take longer."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 import fastroc
 from fastroc._errors import silenced
 from fastroc._types import Array
-from fastroc.cli._measuring.results import Figures, Json, Measurement, ends_of
+from fastroc.cli._measuring.results import Json, Measurement, ends_of
 from fastroc.cli._measuring.samples import ALL_ROWS, Sample, usable_rows
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch
@@ -28,25 +29,16 @@ def measurements_by_group(batch: Batch, plan: Plan, name: str) -> list[Measureme
 
     sample = Sample.of(batch, plan, name, kept)
     rows = [sample.labels, sample.values, groups[kept]]
-    areas = {} if sample.is_flag else _areas_by_group(rows, **sample.scored())
-    confusions = {} if sample.threshold is None else _confusions_by_group(rows, **sample.flagged())
     without_rows = _figures_of_nothing(Sample.of(batch, plan, name, slice(0)))
-
-    measurements = [
-        Measurement(name, None, row, figures=without_rows) for row in omitted.T.tolist()
-    ]
-    for group, measurement in enumerate(measurements):
-        counts = confusions.get(group)
-        if group in areas:
-            figures, measurement.cautions = areas[group]
-            measurement.figures = figures._replace(confusion=counts) if counts else figures
-        elif counts:
-            sizes = counts["tp"] + counts["fn"], counts["fp"] + counts["tn"]
-            measurement.figures = Figures(*sizes, confusion=counts)
-    return measurements
+    found = [Measurement(name, None, row, figures=dict(without_rows)) for row in omitted.T.tolist()]
+    if sample.threshold is not None:
+        _add_confusions(found, rows, **sample.flagged())
+    if not sample.is_flag:
+        _add_areas(found, rows, **sample.scored())
+    return found
 
 
-def _figures_of_nothing(empty: Sample) -> Figures:
+def _figures_of_nothing(empty: Sample) -> Json:
     measurement = Measurement("", None)
     if not empty.is_flag:
         measurement.summary = fastroc.sweep(empty.labels, empty.values, **empty.scored())
@@ -56,36 +48,35 @@ def _figures_of_nothing(empty: Sample) -> Figures:
     return measurement.figures
 
 
-def _confusions_by_group(rows: list[Array], **options: Any) -> dict[int, Json]:
-    """Return the counts and rates of each group, from the labels, values and groups of rows."""
+def _add_confusions(groups: list[Measurement], rows: list[Array], **options: Any) -> None:
+    """Give each group its counts and rates, from the labels, values and groups of rows."""
     with silenced():
         columns = fastroc.confusion_by_group(*rows, **options).to_dict()
-    numbers = columns.pop("keys")
-    return _by_number(numbers, {name: column.tolist() for name, column in columns.items()})
+    for number, counts in _entries(columns.pop("keys"), columns):
+        sizes = {"positives": counts["tp"] + counts["fn"], "negatives": counts["fp"] + counts["tn"]}
+        groups[number].figures |= sizes | {"confusion": counts}
 
 
-def _areas_by_group(rows: list[Array], **options: Any) -> dict[int, tuple[Figures, list[str]]]:
-    """Return the figures of each group, and the cautions about its intervals."""
+def _add_areas(groups: list[Measurement], rows: list[Array], **options: Any) -> None:
+    """Give each group its areas, with their intervals unless the rows have weights."""
     with silenced():
         grouped = fastroc.sweep_by_group(*rows, **options)
     names = "positives", "negatives", "auc", "average_precision"
-    columns = {name: getattr(grouped, name).tolist() for name in names}
-    lone = Measurement("", None)
-    has_lone_row = np.minimum(grouped.positives, grouped.negatives) == 1
-    if options["sample_weight"] is None:
-        for name, bounds in zip(names[2:], grouped._bounds(_LEVEL), strict=True):
-            columns[f"{name}_interval"] = [ends_of(*ends) for ends in bounds.tolist()]
-        if has_lone_row.any():  # The library words the cautions, which are alike for all of these.
-            sweep = grouped.sweeps[int(np.argmax(has_lone_row))]
-            lone.intervals(sweep.auc_interval, sweep.average_precision_interval)
-    return {
-        number: (Figures(**figures), lone.cautions if is_lone else [])
-        for (number, figures), is_lone in zip(
-            _by_number(grouped.keys, columns).items(), has_lone_row.tolist(), strict=True
-        )
-    }
+    for number, figures in _entries(grouped.keys, {name: getattr(grouped, name) for name in names}):
+        groups[number].figures |= figures
+    if options["sample_weight"] is not None:
+        return
+    bounds = dict(zip(names[2:], grouped._bounds(_LEVEL), strict=True))
+    for number, ends in _entries(grouped.keys, bounds):
+        groups[number].figures |= {f"{name}_interval": ends_of(*ends[name]) for name in ends}
+    # The library words the cautions, which are alike for all groups with one row of a class.
+    if (is_lone := np.minimum(grouped.positives, grouped.negatives) == 1).any():
+        sweep, example = grouped.sweeps[int(np.argmax(is_lone))], Measurement("", None)
+        example.add_intervals(sweep.auc_interval, sweep.average_precision_interval)
+        for number in grouped.keys[is_lone].tolist():
+            groups[number].cautions = example.cautions
 
 
-def _by_number(numbers: Array, columns: dict[str, list[Any]]) -> dict[int, Json]:
-    entries = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return dict(zip(numbers.tolist(), entries, strict=True))
+def _entries(numbers: Array, columns: dict[str, Array]) -> Iterator[tuple[int, Json]]:
+    for number, *row in zip(*(each.tolist() for each in (numbers, *columns.values())), strict=True):
+        yield number, dict(zip(columns, row, strict=True))
