@@ -167,6 +167,8 @@ TIMES = pd.date_range("2024-01-30 22:07:09", periods=90, freq="1687s")
     ("spelling", "hours_ahead"),
     [
         ("%Y-%m-%dT%H:%M:%S", 0),
+        ("%Y-%m-%d %H:%M:%S.000-03:30", -3.5),
+        ("%Y-%m-%dT%H:%M:%S-00:00", 0),
         ("%Y%m%dT%H%M%SZ", 0),
         ("%Y-%m-%d %H:%M:%S UTC", 0),
         ("%Y-%m-%d %H:%M:%S +0000 UTC", 0),

@@ -5,6 +5,7 @@ a table is read by itself. A path inside a table chooses among the current files
 """
 
 import contextlib
+import functools
 import glob
 import importlib
 from collections.abc import Iterator
@@ -84,10 +85,16 @@ class LakeTable(NamedTuple):
 
 def table_around(path: Path) -> LakeTable | None:
     """Return the table that a path without links is part of. An export beside its files is not."""
-    if not (path.is_dir() or path.suffix == ".parquet" or path.parent.name == "metadata"):
-        return None
-    for folder in (path, *path.parents):
-        for kind in _FORMATS:
-            if glob.glob(kind.log, root_dir=folder):
-                return LakeTable(folder, kind)
-    return None
+    if path.is_dir():
+        return table_holding(path)
+    is_of_a_table = path.suffix == ".parquet" or path.parent.name == "metadata"
+    return table_holding(path.parent) if is_of_a_table else None
+
+
+@functools.cache
+def table_holding(folder: Path) -> LakeTable | None:
+    """Return the table in a folder or above it. Clear the cache before each search for files."""
+    for kind in _FORMATS:
+        if glob.glob(kind.log, root_dir=folder):
+            return LakeTable(folder, kind)
+    return None if folder == folder.parent else table_holding(folder.parent)

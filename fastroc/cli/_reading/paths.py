@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
-from fastroc.cli._reading.lakes import LakeTable, table_around
+from fastroc.cli._reading.lakes import LakeTable, table_around, table_holding
 
 if TYPE_CHECKING:
     from fastroc.cli._reading.formats.reader import Reader
@@ -61,6 +61,7 @@ SUMMARIES = Kind((".fastroc",), has_parts=False)
 
 def find_files(patterns: list[str], kind: Kind) -> list[str]:
     """Return each file once. Within a folder, only those of the kind count."""
+    table_holding.cache_clear()
     files: dict[str, str] = {}
     for pattern in _as_meant(patterns):
         paths = [pattern] if pattern == STDIN or os.path.lexists(pattern) else _matches(pattern)

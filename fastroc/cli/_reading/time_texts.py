@@ -19,6 +19,7 @@ from fastroc.cli._reading.columns import RefusedError, to_numpy
 from fastroc.cli._spelling import number_in
 
 _WRITE_ISO = "Write it as in 2024-05-31 14:00:00+02:00."
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{,15})?(?P<zone>Z|[-+]\d\d:\d\d|)")
 _AROUND_MINUTES = (
     r"^(?P<hour>(?:[^:]*(?:[ T]|\d{4}:))?\d\d?):(?P<minutes>[0-5]?\d)"
     r"(?::(?P<seconds>[0-5]?\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?(?P<rest>(?:,?[^\d:.,].*)?)$"
@@ -30,6 +31,15 @@ _DECORATION = re.compile(
     r"|(?<=\d\d\d\d):|[@\[\]]"  # As Apache and Kibana write them.
 )
 _REMEMBERED_HOURS = 1 << 16
+
+
+def cast_plain_iso(texts: Any) -> Any:
+    """Return timestamps if all texts are plain ISO in one zone, which Arrow reads far quicker."""
+    with contextlib.suppress(IndexError, pa.ArrowInvalid):
+        first = _PLAIN_ISO.fullmatch(texts.drop_null()[0].as_py())
+        if first and pc.all(pc.ends_with(texts, zone := first["zone"])).as_py():
+            return texts.cast(pa.timestamp("us", zone.replace("Z", "UTC") or None))
+    return None
 
 
 def split_at_the_hour(texts: Any) -> tuple[Any, Array]:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,12 @@ from fastroc._runtime.threads import SCAN_ROWS, blocks_of
 from fastroc._types import Array
 from fastroc.cli._options.request import NANOSECONDS_IN
 from fastroc.cli._reading.columns import FileColumn, RefusedError, encoded, to_numpy
-from fastroc.cli._reading.time_texts import day_comes_first, read_time, split_at_the_hour
+from fastroc.cli._reading.time_texts import (
+    cast_plain_iso,
+    day_comes_first,
+    read_time,
+    split_at_the_hour,
+)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -48,7 +54,8 @@ class Clock:
         if self.is_plain_in(column) or (self._unit and _holds_numbers(column)):
             times, missing = self._of_numbers(column)
         elif pa.types.is_timestamp(column.raw.type) or pa.types.is_date(column.raw.type):
-            times, missing = self._of_typed(column)
+            missing = to_numpy((column.texts() if column.declares_nulls else column.raw).is_null())
+            times = self._of_typed(column, column.raw, missing)
         else:
             times, missing = self._of_texts(column)
         return np.where(missing, 0, times), missing
@@ -66,7 +73,7 @@ class Clock:
             times = times.astype(np.float64, copy=False)
             return np.asarray(np.floor(np.divide(times, width, times), times))
         zone = next(iter(self._zones)) if len(self._zones) == 1 else None
-        ticks = np.timedelta64(width) // np.timedelta64(1, self._tick)  # type: ignore[call-overload]
+        ticks = width // _MICROSECOND * NANOSECONDS_IN["us"] // NANOSECONDS_IN[self._tick]
         for rows in blocks_of(len(times), SCAN_ROWS):
             local = times[rows]
             if zone:
@@ -75,13 +82,11 @@ class Clock:
             times[rows] = local // ticks
         return times
 
-    def _of_typed(self, column: FileColumn) -> tuple[Array, Array]:
-        raw = column.raw
-        missing = to_numpy((column.texts() if column.declares_nulls else raw).is_null())
+    def _of_typed(self, column: FileColumn, raw: Any, missing: Array) -> Array:
         if pa.types.is_date(raw.type):
             raw = raw.cast(pa.timestamp("ms"))
         self._note(column, raw.type.tz, ~missing)
-        return self._ticks(column, to_numpy(raw.cast(pa.int64())), raw.type.unit, missing), missing
+        return self._ticks(column, to_numpy(raw.cast(pa.int64())), raw.type.unit, missing)
 
     def _of_numbers(self, column: FileColumn) -> tuple[Array, Array]:
         numbers, missing = column.numbers(ranked=False)
@@ -101,6 +106,9 @@ class Clock:
 
     def _of_texts(self, column: FileColumn) -> tuple[Array, Array]:
         texts = column.texts()
+        missing = to_numpy(texts.is_null())
+        if (typed := cast_plain_iso(texts)) is not None:
+            return self._of_typed(column, typed, missing), missing
         hours, nanoseconds = split_at_the_hour(texts)
         rows, distinct = encoded(hours)
         written = {i: text for i, text in enumerate(distinct.to_pylist()) if text is not None}
@@ -116,7 +124,6 @@ class Clock:
             if (zone := time.isoformat(timespec="hours")[13:19]) not in self._zones:
                 self._note(column, zone, rows == i)
             microseconds[i] = (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND
-        missing = to_numpy(texts.is_null())
         ticks = self._ticks(column, microseconds[rows], "us", missing)
         return ticks + nanoseconds // NANOSECONDS_IN[self._tick], missing
 
