@@ -19,8 +19,8 @@ from fastroc._types import Array
 
 def read_columns(nan_policy: str, **arguments: Any) -> list[Column]:
     """Read the arguments as columns, in order, and refuse or drop the rows with a missing value."""
-    if nan_policy == "raise" and (columns := _as_plain_columns(arguments)):
-        return columns
+    if nan_policy == "raise" and (plain := _as_plain_columns(arguments)):
+        return plain
     one_of("nan_policy", nan_policy, "raise", "omit")
     columns: list[Column] = []
     gaps = []

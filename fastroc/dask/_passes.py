@@ -22,8 +22,8 @@ from fastroc._summaries.sweep import Sweep
 from fastroc.dask._shards import FAN_IN, Shards, combine_each, tree
 
 ROWS_PER_HELD_ROW = 8
-"""A tally has counters for every held row, to be cleared and read. So a task makes one only for
-so many times as many rows. With one for each shard, the time would grow as the rows' square."""
+"""A tally clears and reads counters for every held row. So a task makes one only once it has
+eight rows to add for each of those. One for each shard would take time as the rows' square."""
 
 _read_rows = functools.partial(read_rows, sample_weight=None)
 

@@ -19,7 +19,7 @@ NUMBER_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefdg")
 
 def unpack_array(name: str, data: Any) -> Contents:
     """Return the contents of anything that NumPy can make one column of."""
-    array = data if type(data) is np.ndarray else to_array(name, data)
+    array = to_array(name, data)
     if array.ndim != 1:
         require_one_column(name, array.shape, can_ravel=True)
     if isinstance(array, np.ma.MaskedArray):

@@ -83,7 +83,9 @@ def _unpack_encoded(name: str, chunks: list[Any]) -> Contents:
         return rows
     codes = rows.values
     if len(kept) > 1:
-        codes = codes.astype(np.uint32) + np.array(starts, np.uint32).repeat([*map(len, chunks)])
+        codes, ends = codes.astype(np.uint32), np.cumsum([len(chunk) for chunk in chunks])
+        for start, in_chunk in zip(starts, np.split(codes, ends[:-1]), strict=True):
+            in_chunk += start
     return unpack_arrow(name, chunked(kept)).at(codes).lacking(rows.missing)
 
 

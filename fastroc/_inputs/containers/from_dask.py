@@ -39,27 +39,30 @@ def is_lazy(data: Any) -> bool:
 
 def computed(arguments: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments with every lazy one computed, the parts of a compound key included."""
-    if "dask" not in sys.modules:
+    if "dask" not in sys.modules or not any(map(_has_lazy_part, arguments.values())):
         return arguments
     compound = {name: data for name, data in arguments.items() if isinstance(data, Mapping)}
     columns = {name: data for name, data in arguments.items() if name not in compound}
     for name, parts in compound.items():
         columns |= {f"{name}[{key!r}]": part for key, part in parts.items()}
-    if not any(map(is_lazy, columns.values())):
-        return arguments
     columns = _compute(columns)
     for name, parts in compound.items():
         columns[name] = {key: columns[f"{name}[{key!r}]"] for key in parts}
     return {name: columns[name] for name in arguments}
 
 
+def _has_lazy_part(data: Any) -> bool:
+    return any(map(is_lazy, data.values())) if isinstance(data, Mapping) else is_lazy(data)
+
+
 def _compute(columns: dict[str, Any]) -> dict[str, Any]:
     columns, reordered = side_by_side(columns)
     lazy = {name: column for name, column in columns.items() if is_lazy(column)}
-    # Series that keep their order are left to the optimiser, which spares reading other columns.
-    if reordered or not all(map(_is_series, lazy.values())):
-        lazy = {name: _as_one_task(column) for name, column in lazy.items()}
-    results = sys.modules["dask"].compute(*lazy.values(), optimize_graph=False)
+    # The optimiser spares reading other columns. It is safe for series alone or arrays alone,
+    # unless their rows are moved.
+    may_optimise = not reordered and len(set(map(_is_series, lazy.values()))) == 1
+    tasks = lazy.values() if may_optimise else map(_as_one_task, lazy.values())
+    results = sys.modules["dask"].compute(*tasks, optimize_graph=may_optimise)
     return columns | dict(zip(lazy, results, strict=True))
 
 
@@ -70,8 +73,10 @@ def side_by_side(columns: dict[str, Any]) -> tuple[dict[str, Any], bool]:
         columns = {name: c.optimize() if _is_series(c) else c for name, c in columns.items()}
     orders = {name: _order_of(column) for name, column in columns.items() if column is not None}
     moved = [name for name, order in orders.items() if any(order)]
-    for name, (shuffles, rearranged) in orders.items() if moved else ():
-        first = orders[moved[0]]
+    if not moved:
+        return columns, False
+    first = orders[moved[0]]
+    for name, (shuffles, rearranged) in orders.items():
         if shuffles != first.shuffles or rearranged not in (0, first.rearranged_partitions):
             raise InputError(
                 f"{moved[0]} and {name} do not come from the same shuffle, sort or merge of a Dask "
@@ -79,7 +84,7 @@ def side_by_side(columns: dict[str, Any]) -> tuple[dict[str, Any], bool]:
                 "frame.y rather than frame.y.values, and assign any other column to the frame. "
                 "Or persist the frame first."
             )
-    return columns, bool(moved)
+    return columns, True
 
 
 def _is_series(column: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastroc._errors import InputError
-from fastroc._inputs.containers.arrays import require_one_column, unpack_array
+from fastroc._inputs.containers.arrays import NUMBER_TYPES, require_one_column, unpack_array
 from fastroc._inputs.containers.from_arrow import is_arrow, unpack_arrow
 from fastroc._inputs.containers.from_pandas import is_pandas, split_frame, unpack_pandas
 from fastroc._inputs.containers.from_polars import is_polars, refuse_unevaluated, unpack_polars
@@ -19,8 +19,8 @@ from fastroc._inputs.contents import Contents
 
 def unpack(name: str, data: Any) -> Contents:
     """Return the contents of anything that holds one value a row. NaN may remain in floats."""
-    if type(data) is np.ndarray:
-        return unpack_array(name, data)
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.type in NUMBER_TYPES:
+        return Contents(data)
     if isinstance(data, Contents):
         return data
     if (columns := named_columns(name, data)) is not None:
