@@ -9,25 +9,8 @@ from fastroc._algorithms.score_types import Scores
 from fastroc._errors import changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import (
-    LOOK_AHEAD,
-    bit_count,
-    lowest_bit,
-    pack_mask,
-    prefetch,
-)
-from fastroc._types import (
-    Array,
-    Bits,
-    Floats,
-    Indices,
-    Indices32,
-    Keys,
-    Mask,
-    Number,
-    Out,
-    Payload,
-)
+from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_count, lowest_bit, pack_mask, prefetch
+from fastroc._types import Array, Bits, Floats, Indices, Indices32, Keys, Mask, Number, Out, Payload
 
 SPARE_ROWS = 4
 """Rows that `list_bits` writes without asking whether there are so many."""
@@ -85,7 +68,7 @@ class Rows(NamedTuple):
 
         The time is proportional to their number. A NaN score is left for a later pass to find.
         """
-        found = buffers.take("indices", block.stop - block.start + SPARE_ROWS, np.uint32)
+        found = _room_for_rows(block, buffers)
         bits, coding = self.scores.bits(block), self.scores.type.coding
         if not take_class(bits, coding, self.positive[block], label, found, keys):
             raise changed_error()
@@ -102,7 +85,8 @@ class Rows(NamedTuple):
 
     def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
         """Return the keys and weights of a block's rows of the other class, in no order."""
-        found, keys = self._find(label, block, buffers), self.scores.keys(block, buffers)
+        found, keys = _room_for_rows(block, buffers), self.scores.keys(block, buffers)
+        found = found[: find_class(self.positive[block], label, found)]
         remove_rows(keys, found)
         remaining = len(keys) - len(found)
         if self.weights is None:
@@ -112,19 +96,19 @@ class Rows(NamedTuple):
         remove_rows(weights, found)
         return keys[:remaining], weights[:remaining]
 
-    def _find(self, label: bool, block: slice, buffers: Buffers) -> Indices32:
-        found = buffers.take("indices", block.stop - block.start + SPARE_ROWS, np.uint32)
-        return found[: find_class(self.positive[block], label, found)]
+
+def _room_for_rows(block: slice, buffers: Buffers) -> Indices32:
+    return buffers.take("indices", block.stop - block.start + SPARE_ROWS, np.uint32)
 
 
 @kernel
 def list_bits(word: Number, first_row: int, rows: Out[Indices32], count: int) -> int:
     """Write the row of each set bit after the `count` rows so far, and return the new count."""
-    place, count = np.uint64(count), count + bit_count(word)
+    entry, count = np.uint64(count), count + bit_count(word)
     while True:
         for _ in range(SPARE_ROWS):
-            rows[place] = first_row + lowest_bit(word)
-            word, place = word & (word - np.uint64(1)), place + np.uint64(1)
+            rows[entry] = first_row + lowest_bit(word)
+            word, entry = word & (word - np.uint64(1)), entry + np.uint64(1)
         if not word:
             return count
 
@@ -168,7 +152,7 @@ def take_rows(values: Array, rows: Indices32, taken: Out[Array]) -> None:
 
 @kernel
 def remove_rows(values: Out[Array], rows: Indices32) -> None:
-    """Fill the places of `rows`, which are in order, with values from the end."""
+    """Overwrite `rows`, which are in order, with values from the end. The others then lead."""
     for i in range(1, len(rows) + 1):
         values[rows[np.uint64(len(rows) - i)]] = values[np.uint64(len(values) - i)]
 

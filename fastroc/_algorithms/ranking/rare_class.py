@@ -63,7 +63,7 @@ MAX_TALLIES = 16
 ONE_CALL_ROWS = 1 << 19
 """Up to here a second thread gains nothing, and one kernel can do all the steps."""
 _WORDS_PER_PIVOT, _FIXED_WORDS = 12, WORKSPACE_WORDS + 256
-"""That kernel's memory, besides a word for each row. Most of it is spare, and is never touched."""
+"""The memory of `_count_pairs_at_once`, with a word for each row. Most is never touched."""
 _UNUSED = np.empty(0, np.uint32)
 """For an array that `rank_rows` can do without. None would compile that large kernel once more."""
 
@@ -95,7 +95,7 @@ class RareClass(NamedTuple):
     def from_sorted(
         cls, label: bool, keys: Keys, weights: Floats | None, row_count: int
     ) -> "RareClass":
-        """Do the same for keys that are in order."""
+        """Index keys that are in order, as `from_keys` does."""
         before = np.empty(len(keys), np.int64)
         count = drop_repeats(keys, before)
         before = before[: count + 1]
@@ -109,16 +109,15 @@ class RareClass(NamedTuple):
 
     def count_pairs(self, rows: Rows) -> int:
         """Return twice the pairs in which the pivot comes first, a tie being half a pair."""
-        if self.all_distinct:
-            return _sum_positions(self.pivots, rows, self.label, _UNUSED)
-        twice_ahead = np.empty(self.pivots.position_count, np.uint32)
-        _count_twice_ahead(self.before, twice_ahead)
-        return _sum_positions(self.pivots, rows, self.label, twice_ahead)
+        twice_ahead = _UNUSED
+        if not self.all_distinct:
+            twice_ahead = np.empty(self.pivots.position_count, np.uint32)
+            _count_twice_ahead(self.before, twice_ahead)
+        return _Ranking(rows, self.label, self.pivots, twice_ahead).total()
 
     def weigh_pairs(self, rows: Rows, weights: Floats) -> tuple[float, float]:
         """Return the weight of the pairs in which the pivot comes first, and where it is last."""
-        with np.errstate(over="ignore"):  # NumPy 1 raises a false alarm on subnormal weights.
-            shares = self.before / self.before[-1]
+        shares = shares_of(self.before.copy())
 
         def weigh(block: slice, buffers: Buffers) -> tuple[float, float]:
             positions = self.pivots.locate(rows, block, self.label, buffers)
@@ -140,7 +139,7 @@ class RareClass(NamedTuple):
             sums = self.empty_tally(weighted=rows.weights is not None)
             for block in blocks[first::count]:
                 if rows.weights is None:
-                    _rank_block(self.pivots, rows, block, self.label, _UNUSED, sums, buffers)
+                    _Ranking(rows, self.label, self.pivots, tally=sums).rank(block, buffers)
                 else:
                     positions = self.pivots.locate(rows, block, self.label, buffers)
                     weights = rows.weights[block]
@@ -175,34 +174,37 @@ def count_pairs_by_index(rows: Rows, label: bool, count: int) -> int:
     sort_sifted(keys[:count])
     # The odd tie, as among float32 scores, can stay in the index. That saves a look-up a row.
     if seldom_repeat(keys[:count]):
-        return _sum_positions(index_pivots(keys[: count + 1], size), rows, label, _UNUSED)
+        return _Ranking(rows, label, index_pivots(keys[: count + 1], size)).total()
     return RareClass.from_sorted(label, keys, None, size).count_pairs(rows)
 
 
-def _sum_positions(index: PivotIndex, rows: Rows, skipped: bool, values: Indices32) -> int:
-    """Return the sum of the other class's positions, or of the `values` at those."""
+class _Ranking(NamedTuple):
+    """Unweighted rows, and what `rank_rows` does with each block of them."""
 
-    def add_up(block: slice, buffers: Buffers) -> int:
-        return _rank_block(index, rows, block, skipped, values, _UNUSED, buffers)
+    rows: Rows
+    skipped: bool
+    pivots: PivotIndex
+    values: Indices32 = _UNUSED
+    tally: Indices32 = _UNUSED
 
-    return sum(Team(rows.size, Pace.LOCATING_ROWS).map(add_up, stream_blocks(rows.size)))
+    def total(self) -> int:
+        size = self.rows.size
+        return sum(Team(size, Pace.LOCATING_ROWS).map(self.rank, stream_blocks(size)))
+
+    def rank(self, block: slice, buffers: Buffers) -> int:
+        stream, memory = Stream.of(self.rows, block, self.skipped), Memory.from_buffers(buffers)
+        total: int = rank_rows(stream, self.pivots, self.values, self.tally, memory)
+        if total < 0:
+            self.rows.scores.column.refuse_nan()
+            raise changed_error()
+        return total
 
 
-def _rank_block(
-    index: PivotIndex,
-    rows: Rows,
-    block: slice,
-    skipped: bool,
-    values: Indices32,
-    tally: Counts,
-    buffers: Buffers,
-) -> int:
-    stream, memory = Stream.of(rows, block, skipped), Memory.from_buffers(buffers)
-    total: int = rank_rows(stream, index, values, tally, memory)
-    if total < 0:
-        rows.scores.column.refuse_nan()
-        raise changed_error()
-    return total
+def shares_of(totals: Floats) -> Floats:
+    """Divide running totals by the last, in place."""
+    with np.errstate(over="ignore"):  # NumPy 1 raises a false alarm on subnormal weights.
+        totals /= totals[-1]
+    return totals
 
 
 def total_tally(tallies: Sequence[Counts]) -> Counts:
@@ -226,19 +228,12 @@ def gather_class(rows: Rows, label: bool, count: int) -> tuple[Keys, Floats | No
     blocks, ends = [slice(0, rows.size)], [0, count]
     if rows.size > SCAN_ROWS:
         blocks = blocks_of(rows.size, SCAN_ROWS)
-        ends = list(
-            itertools.accumulate((rows.count_class(label, block) for block in blocks), initial=0)
-        )
+        ends = [0, *itertools.accumulate(rows.count_class(label, block) for block in blocks)]
 
     def take(number: int, buffers: Buffers) -> None:
-        place = slice(ends[number], ends[number + 1])
-        rows.take(
-            label,
-            blocks[number],
-            keys[:count][place],
-            weights if weights is None else weights[place],
-            buffers,
-        )
+        taken = slice(ends[number], ends[number + 1])
+        taken_weights = None if weights is None else weights[taken]
+        rows.take(label, blocks[number], keys[taken], taken_weights, buffers)
 
     if ends[-1] != count:
         raise changed_error()
@@ -254,6 +249,8 @@ def _count_pairs_at_once(stream: Stream, count: int, memory: Memory) -> Number:
     Return -1 for anything unusual, which the separate steps then deal with.
     """
     (bits, coding, positive, label), (words, halves) = stream, memory
+    # The workspace, the pivots, `before`, the nodes, the cells, and last the values. Gathering and
+    # sorting borrow the room of what is written later.
     before_at = WORKSPACE_WORDS + count + PADDING
     nodes_at = before_at + count + PADDING
     cells_at = nodes_at + 4 * count + len(bits) // 4 + 64
