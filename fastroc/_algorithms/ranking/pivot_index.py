@@ -230,11 +230,13 @@ def locate_rows(
     work = workspace_in(memory)
     for start in range(0, len(stream.bits), STRIDE):
         bits, labels = stream.bits[start : start + STRIDE], stream.positive[start:]
-        if not write_offsets(bits, stream.coding, index, work.offsets):
+        if not write_offsets(bits, stream.coding, index, work.fetched):
             return False
-        prefetch(labels, 4 * STRIDE)
-        for i in range(len(bits)):  # Each of these ties with a pivot, which takes a second look.
-            work.offsets[i] &= -int((labels[i] != 0) != stream.skipped)
+        for line in range(0, STRIDE, 64):
+            prefetch(labels, line + 4 * STRIDE)
+        # Skipped rows would each tie with a pivot. In place, this compiles to slow masked stores.
+        for i in range(len(bits)):
+            work.offsets[i] = work.fetched[i] & -int((labels[i] != 0) != stream.skipped)
         found = positions[start:]
         locate_offsets(len(bits), index, work, bits, found)
         if index.pivots[0] == index.nodes[_LOW]:  # No key is lower, so even the offset 0 tied.
