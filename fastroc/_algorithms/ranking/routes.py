@@ -16,12 +16,14 @@ RARE = 5
 """With fewer rows than this for each pivot, sorting and indexing the pivots is most of the work."""
 VERY_RARE = 16
 """With so many rows for each pivot, even an index in main memory beats moving the rows."""
-FEW_PIVOTS = 1 << 20
-"""The index of so many stays in the third-level cache."""
+FEW_PIVOTS = 1 << 19
+"""The index of so many stays in the third-level cache, even if other programs share that."""
 FEW_TALLIED = 1 << 18
 """A tally for more pivots leaves the second-level cache, while each bucket's stays in the first."""
 FEW_HASHED = 1 << 11
 """On up to `ONE_CALL_ROWS` rows, a hash table of more scores takes longer than the index."""
+MOSTLY_COMMON = 0.4
+"""Where sifting leaves less of the pivots, buckets would be uneven and the index is small."""
 SETUP_PIVOTS = 1 << 12
 """A curve takes more calls by the index than by a sort: as long as indexing so many pivots."""
 
@@ -78,11 +80,12 @@ def _index_wins(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> bool:
     if goal is Goal.STEPS:
         most = min(most, FEW_TALLIED)
     elif goal is Goal.PAIRS:
-        most = max(min(most, FEW_PIVOTS * pivot_count // load), size // VERY_RARE)
-    if pivot_count < most:
-        return True
-    # A common score is one pivot, however many rows have it.
-    return rows.weights is None and pivot_count * uncommon_share(rows, label) < most
+        most = max(min(most, FEW_PIVOTS), size // VERY_RARE)
+    if pivot_count <= most or rows.weights is not None:
+        return pivot_count <= most
+    # A common score is one pivot. Its rows are still gathered, so it must hold most of the class.
+    share = uncommon_share(rows, label)
+    return share < MOSTLY_COMMON and pivot_count * share < most
 
 
 def auc_of(rows: Rows, positives: int) -> float:
