@@ -77,16 +77,16 @@ def test_max_fpr_gives_each_groups_best_threshold_within_the_budget(options, fra
     found = command(*PLAIN, "--flag", "alarm", "--by", "well", "--max-fpr", 0.1, "--json", *options)
     *scores, _, _, flag = found.json["results"]
     assert flag["at_max_fpr"] is None
-    for result, own in zip(
+    for result, rows in zip(
         scores[:3], [frame, *(r for _, r in frame.groupby("well"))], strict=True
     ):
-        weights = own.w if "w" in options else None
+        weights = rows.w if "w" in options else None
         fpr, tpr, cuts = metrics.roc_curve(
-            own.label, own.score, sample_weight=weights, drop_intermediate=False
+            rows.label, rows.score, sample_weight=weights, drop_intermediate=False
         )
         best = cuts[np.argmax(np.where(fpr <= 0.1, tpr, -1))]
         assert result["at_max_fpr"]["threshold"] == best
-        assert counts(result["at_max_fpr"]) == matrix(own, own.score >= best, weights)
+        assert counts(result["at_max_fpr"]) == matrix(rows, rows.score >= best, weights)
         assert set(result["at_max_fpr"]) == {"threshold", *flag["confusion"]}
 
 

@@ -101,7 +101,7 @@ def times_read(command, readings):
         large = command("report", path, *options.split())
         assert small.out, small.err
         if "--weight" in options and "--json" in options:
-            small, large = (own._replace(out=rounded(own.out)) for own in (small, large))
+            small, large = (one._replace(out=rounded(one.out)) for one in (small, large))
         assert large == small
         return readings.count / files
 
