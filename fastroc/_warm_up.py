@@ -17,7 +17,8 @@ from fastroc._metrics.events import events
 from fastroc._metrics.group_sweeps import sweep_by_group
 from fastroc._metrics.intervals import auc_interval, average_precision_interval
 from fastroc._metrics.predicted import confusion
-from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+from fastroc._metrics.scored import average_precision, roc_auc
+from fastroc._metrics.summarised import sketch, sweep
 from fastroc._metrics.vus import vus
 from fastroc._summaries.sweep import Sweep
 from fastroc._types import Array

@@ -228,8 +228,11 @@ def test_a_call_imports_only_what_it_needs(run):
     code = """
         import sys, fastroc
         print("numpy" in sys.modules, "roc_auc" in dir(fastroc))
+        import numpy
+        before = set(sys.modules)
         fastroc.roc_auc
-        unrelated = {"fastroc._metrics.events", "fastroc._decisions", "llvmlite"}
+        unrelated = {"fastroc._metrics.events", "fastroc._summaries", "numpy.random", "llvmlite"}
+        unrelated -= before
         print(unrelated & set(sys.modules), type(fastroc.sweep([0, 1], [1, 2])))
     """
     assert run(code, prelude="") == "False True\nset() <class 'fastroc.Sweep'>\n"
