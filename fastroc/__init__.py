@@ -25,7 +25,8 @@ if _typing.TYPE_CHECKING:
     from fastroc._metrics.group_sweeps import GroupedSweep, sweep_by_group
     from fastroc._metrics.intervals import auc_interval, average_precision_interval
     from fastroc._metrics.predicted import confusion
-    from fastroc._metrics.scored import average_precision, roc_auc, sketch, sweep
+    from fastroc._metrics.scored import average_precision, roc_auc
+    from fastroc._metrics.summarised import sketch, sweep
     from fastroc._metrics.vus import Volume, vus
     from fastroc._runtime.threads import threads
     from fastroc._summaries.confusion import Confusion
@@ -53,7 +54,8 @@ else:
             "_metrics.group_sweeps": "GroupedSweep sweep_by_group",
             "_metrics.intervals": "auc_interval average_precision_interval",
             "_metrics.predicted": "confusion",
-            "_metrics.scored": "average_precision roc_auc sketch sweep",
+            "_metrics.scored": "average_precision roc_auc",
+            "_metrics.summarised": "sketch sweep",
             "_metrics.vus": "Volume vus",
             "_runtime.threads": "threads",
             "_summaries.confusion": "Confusion",

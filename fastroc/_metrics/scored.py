@@ -1,17 +1,11 @@
-"""From scored rows to a `Sweep` or a `Sketch`, or past them straight to the two areas."""
+"""From scored rows straight to the two areas, which need not wait for `Sweep` to be imported."""
 
 from numpy.typing import ArrayLike
 
 from fastroc._algorithms.ranking.routes import auc_of, recall_steps
-from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.areas import mean_precision
-from fastroc._algorithms.tables.binning import count_coarsely
-from fastroc._algorithms.tables.cumulative import tabulate
-from fastroc._arguments import whole_number
 from fastroc._errors import absent_class, undefined
 from fastroc._inputs.scored_rows import read_rows
-from fastroc._summaries.sketch import Sketch, binning_type
-from fastroc._summaries.sweep import Sweep
 from fastroc._types import Direction, NanPolicy
 
 
@@ -118,85 +112,3 @@ def average_precision(
     if not positives:
         return undefined("Average precision", "there are no positives")
     return mean_precision(*recall_steps(rows, positives))
-
-
-def sweep(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None = None,
-    pos_label: object = None,
-    direction: Direction = "higher",
-    nan_policy: NanPolicy = "raise",
-) -> Sweep:
-    """Order the rows once, and count the true and false positives at every distinct score.
-
-    A threshold flags ``score >= threshold``, or ``score <= threshold`` with ``direction="lower"``.
-
-    Parameters
-    ----------
-    y_true, y_score, sample_weight, pos_label, direction, nan_policy
-        As for `roc_auc`. No rows, or rows of one class, are allowed.
-
-    Returns
-    -------
-    Sweep
-
-    See Also
-    --------
-    convex_hull : The best thresholds across several sweeps.
-    sketch : A summary of constant size.
-
-    Examples
-    --------
-    >>> import fastroc
-    >>> table = fastroc.sweep([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
-    >>> table.auc(), table.at(max_fpr=0).tpr
-    (0.75, 0.5)
-    """
-    return sweep_rows(read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy))
-
-
-def sketch(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    max_bins: int = 65536,
-    sample_weight: ArrayLike | None = None,
-    pos_label: object = None,
-    direction: Direction = "higher",
-    nan_policy: NanPolicy = "raise",
-) -> Sketch:
-    """Summarise scored rows in constant memory.
-
-    The sketch is exact until the distinct scores outnumber `max_bins`. Then it drops the fewest
-    low bits of each score that make them fit. The bins depend on the set of scores alone, so
-    sketches of shards add up to the sketch of all rows.
-
-    Parameters
-    ----------
-    y_true, y_score, sample_weight, pos_label, direction, nan_policy
-        As for `roc_auc`.
-    max_bins : int
-        At least 2. A bin takes at most 32 bytes.
-
-    Returns
-    -------
-    Sketch
-
-    Examples
-    --------
-    >>> import fastroc
-    >>> fastroc.sketch([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).auc_bounds()
-    (0.75, 0.75)
-    """
-    max_bins = whole_number("max_bins", max_bins, least=2)
-    rows = read_rows(y_true, y_score, sample_weight, pos_label, direction, nan_policy)
-    scores = rows.scores._replace(type=binning_type(rows.scores.type.dtype, direction))
-    bins = count_coarsely(rows._replace(scores=scores), max_bins)
-    return Sketch._from_bins(bins, scores.type.dtype, max_bins, direction)
-
-
-def sweep_rows(rows: Rows) -> Sweep:
-    """Return the sweep of checked rows."""
-    return Sweep._from_table(tabulate(rows), rows.scores.type)

@@ -10,7 +10,7 @@ from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.partition import sort_rows
 from fastroc._algorithms.tables.areas import mean_precision
 from fastroc._inputs.scored_rows import read_rows
-from fastroc._metrics.scored import sweep_rows
+from fastroc._metrics.summarised import sweep_rows
 from fastroc._runtime.threads import Team
 from fastroc.compat._handover import (
     index_of,
