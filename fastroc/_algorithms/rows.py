@@ -104,7 +104,8 @@ def _room_for_rows(block: slice, buffers: Buffers) -> Indices32:
 @kernel
 def list_bits(word: Number, first_row: int, rows: Out[Indices32], count: int) -> int:
     """Write the row of each set bit after the `count` rows so far, and return the new count."""
-    entry, count = np.uint64(count), count + bit_count(word)
+    entry = np.uint64(count)
+    count += bit_count(word)
     while True:
         for _ in range(SPARE_ROWS):
             rows[entry] = first_row + lowest_bit(word)

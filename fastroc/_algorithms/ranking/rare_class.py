@@ -283,7 +283,8 @@ def rank_rows(
     """
     if not holds_workspace(memory):
         return -1
-    (bits, coding, positive, skipped), work, total = stream, workspace_in(memory), 0
+    (bits, coding, positive, skipped), work = stream, workspace_in(memory)
+    total: Number = 0
     for voter in range(VOTERS):
         work.fetched[voter] = bits[voting_row(voter, len(bits))] if len(bits) else 0
     write_offsets(work.fetched[:VOTERS], coding, index, work.offsets)
