@@ -26,6 +26,10 @@ class Coding(NamedTuple):
     """The bits to invert, so that the strictest score has the least key."""
 
 
+UNCHANGED = Coding(0, 0, 0)
+"""For bits that are keys already."""
+
+
 @kernel
 def key_of(bits: int, coding: Coding) -> int:
     """Turn a float's sign and magnitude into two's complement, where -0.0 meets 0.0."""

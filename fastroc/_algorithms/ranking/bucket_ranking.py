@@ -13,9 +13,17 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fastroc._algorithms.keys import LAST_KEY, UNCHANGED
+from fastroc._algorithms.ranking.pivot_index import (
+    Memory,
+    PivotIndex,
+    Stream,
+    index_pivots,
+    locate_rows,
+)
 from fastroc._algorithms.ranking.rare_class import shares_of
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import Buckets, draw_sample, plan_buckets
+from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
 from fastroc._algorithms.sorting.grid import (
     Grid,
     cells_needed,
@@ -24,6 +32,7 @@ from fastroc._algorithms.sorting.grid import (
     nearest_cell,
 )
 from fastroc._algorithms.sorting.partition import (
+    Partitioning,
     Runs,
     Source,
     part_tasks,
@@ -45,6 +54,8 @@ ROUNDS = 4
 """The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
 MIN_ROUND_ROWS = 1 << 20
 """Less memory than this is not worth another pass over the pivots."""
+MAX_HALVINGS = 3
+"""Where finding a bucket takes more, as among logits, an index of the splitters is quicker."""
 
 
 class BucketRanking(NamedTuple):
@@ -52,13 +63,13 @@ class BucketRanking(NamedTuple):
 
     pivots: Segments
     others: Source
-    buckets: Buckets
+    buckets: Partitioning
     team: Team
 
     @classmethod
     def of(cls, rows: Rows, label: bool, count: int) -> "BucketRanking":
         """Sort the `count` rows that have this label."""
-        buckets = plan_buckets(draw_sample(rows), rows.size)
+        buckets = _choose_buckets(rows)
         team, blocks = Team(rows.size), row_blocks(rows.size, buckets.total)
         few = [rows.count_class(label, block) for block in blocks]
         many = [block.stop - block.start - taken for block, taken in zip(blocks, few, strict=True)]
@@ -105,6 +116,29 @@ class BucketRanking(NamedTuple):
             runs = partition(self.others.of_blocks(blocks), self.buckets, self.team, buffer)
             tasks = part_tasks(runs.starts() + starts)
             yield from self.team.map(functools.partial(rank_task, runs), tasks)
+
+
+class _IndexedBuckets(NamedTuple):
+    """The same buckets as `plan_buckets` gives, with their splitters as the pivots of an index."""
+
+    total: int
+    splitters: PivotIndex
+
+    def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
+        """Return the bucket of each key: the number of splitters below it."""
+        stream = Stream(keys, UNCHANGED, np.zeros(len(keys), np.uint8), skipped=True)
+        positions = buffers.take("parts", len(keys) + 64, np.uint32)
+        locate_rows(stream, self.splitters, Memory.from_buffers(buffers), positions)
+        positions >>= 1
+        return positions[: len(keys)]
+
+
+def _choose_buckets(rows: Rows) -> Partitioning:
+    buckets = plan_buckets(draw_sample(rows), rows.size)
+    if buckets.depth <= MAX_HALVINGS:
+        return buckets
+    splitters = np.append(buckets.splitters[: buckets.total - 1], LAST_KEY)
+    return _IndexedBuckets(buckets.total, index_pivots(splitters, rows.size))
 
 
 class _Bucket(NamedTuple):
