@@ -126,7 +126,8 @@ class _Writer:
     def boxed(self, kind: Any, value: Any) -> tuple[str, list[Any]]:
         """Return the format and the values from which ``Py_BuildValue`` makes a result."""
         if isinstance(kind, types.BaseTuple):
-            forms, values = "", []
+            forms = ""
+            values: list[Any] = []
             for index, field in enumerate(kind):
                 form, more = self.boxed(field, self.builder.extract_value(value, index))
                 forms, values = forms + form, values + more
