@@ -19,14 +19,12 @@ from fastroc._algorithms.events.reaches import (
     quiet_stretches,
 )
 from fastroc._algorithms.events.timeline import Timeline
-from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
+from fastroc._algorithms.keys import LAST_KEY, UNCHANGED, Coding, key_of
 from fastroc._algorithms.rows import Rows
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
 from fastroc._types import Array, Bits, Indices, Keys, Out
-
-_UNCHANGED = Coding(0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +133,7 @@ class Watcher:
         where = block.start, self._fresh.at(nearby), self._shifts[nearby]
         if self._all_ticks is not None and self._ticks is not None:
             ticks = self._all_ticks[block].view(np.int64)
-            copy_ranges(ticks, _UNCHANGED, *where, self._ticks.view(np.int64))
+            copy_ranges(ticks, UNCHANGED, *where, self._ticks.view(np.int64))
         return copy_ranges(bits[: block.stop - block.start], coding, *where, self._keys)
 
     def finish(self, starts: Indices, scored: Array | None) -> Watched:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.keys import Coding, key_of
+from fastroc._algorithms.keys import UNCHANGED, Coding, key_of
 from fastroc._algorithms.ranking.rare_class import RareClass, stream_blocks
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sums import add
@@ -29,7 +29,6 @@ _ROWS_AHEAD = 96
 pivots lie in main memory, so any fewer would make the time per row grow with the pivots."""
 _LEAST_KEY = -(2**63)
 """Counters hold keys as their distance from this, so that untouched memory is an empty counter."""
-_AS_THEY_ARE = Coding(0, 0, 0)
 
 
 class Entries(NamedTuple):
@@ -84,7 +83,7 @@ class RunningTally:
         counts = np.empty(size + 1, self._sums.dtype)
         list_entries(*self._counters, positions, counts, keys)
         labels = np.full(size, not self._rare.label, np.uint8)
-        return Entries(positions[:size], labels, keys[:size], _AS_THEY_ARE, counts[:size])
+        return Entries(positions[:size], labels, keys[:size], UNCHANGED, counts[:size])
 
     def table(self) -> Table:
         """Return a row for each pivot, and one at the most lenient key of each gap with rows."""
