@@ -105,13 +105,13 @@ def _room_for_rows(block: slice, buffers: Buffers) -> Indices32:
 def list_bits(word: Number, first_row: int, rows: Out[Indices32], count: int) -> int:
     """Write the row of each set bit after the `count` rows so far, and return the new count."""
     entry = np.uint64(count)
-    count += bit_count(word)
+    new_count: int = count + bit_count(word)
     while True:
         for _ in range(SPARE_ROWS):
             rows[entry] = first_row + lowest_bit(word)
             word, entry = word & (word - np.uint64(1)), entry + np.uint64(1)
         if not word:
-            return count
+            return new_count
 
 
 @kernel
