@@ -71,6 +71,23 @@ def test_imports_run_one_way(path):
             assert library in {*sys.stdlib_module_names, "numpy", *LIBRARIES.get(part, ())}, name
 
 
+def test_imports_run_one_way_among_the_algorithms():
+    folders = ["sorting", "tables", "ranking", "uncertainty", "events"]
+
+    def layer(name):
+        return folders.index(name) if name in folders else -1
+
+    for path in (PACKAGE / "_algorithms").rglob("*.py"):
+        for name in imports_of(path):
+            if name.startswith("fastroc._algorithms."):
+                assert layer(name.split(".")[2]) <= layer(path.parent.name), (path, name)
+
+
+@pytest.mark.parametrize("part", ["_inputs", "_summaries", "_decisions", "_metrics"])
+def test_kernels_stay_with_the_algorithms(part):
+    assert [path for path in (PACKAGE / part).rglob("*.py") if "@kernel" in path.read_text()] == []
+
+
 def test_the_package_shows_its_public_names_and_nothing_else():
     shown = {name for name in dir(fastroc) if not name.startswith("_")} - set(ADAPTERS)
     assert shown == set(fastroc.__all__)
@@ -107,7 +124,7 @@ def test_only_the_folder_that_compiles_imports_numba():
 @pytest.mark.parametrize("name", ["fastroc", "fastroc.compat", "fastroc.plot", "fastroc.dask"])
 def test_public_names_show_no_private_path(name):
     module = importlib.import_module(name)
-    for public in (getattr(module, own) for own in module.__all__):
+    for public in (getattr(module, each) for each in module.__all__):
         assert public.__module__ == name
         assert b"fastroc._" not in pickle.dumps(public)
         if inspect.isfunction(public):
