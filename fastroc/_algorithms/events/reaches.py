@@ -32,7 +32,7 @@ class Ruler(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """Ranges of positions. Stops are exclusive."""
+    """Ranges of ordinals. Stops are exclusive."""
 
     start: Indices
     stop: Indices
@@ -42,13 +42,13 @@ class Ranges(NamedTuple):
         return Ranges(self.start[chosen], self.stop[chosen])
 
     def meeting(self, block: slice) -> slice:
-        """Select the ranges that have a position in a block. Neither bound may ever fall."""
+        """Select the ranges that have an ordinal in a block. Neither bound may ever fall."""
         return slice(
             self.stop.searchsorted(block.start, "right"), self.start.searchsorted(block.stop)
         )
 
     def sizes(self) -> Indices:
-        """Return how many positions each range has."""
+        """Return how many ordinals each range has."""
         return self.stop - self.start
 
 
@@ -72,7 +72,7 @@ def quiet_stretches(reaches: Ranges, ends: Indices) -> Ranges:
 def quiet_blocks(
     stretches: Ranges, ticks: Array | None, ruler: Ruler, block: slice, buffers: Buffers
 ) -> Ranges:
-    """Return the quiet blocks that start within a block of positions, in the buffers."""
+    """Return the quiet blocks that start within a block of ordinals, in the buffers."""
     nearby, most = stretches.at(stretches.meeting(block)), block.stop - block.start
     if ticks is None:
         most = most // ruler.quiet_block + len(nearby.start)
@@ -158,7 +158,7 @@ def widen_runs(
 def cut_stretches(
     ticks: Array | None, stretches: Ranges, ruler: Ruler, first: int, stop: int, quiet: Out[Ranges]
 ) -> int:
-    """Write the quiet blocks that start from position `first` up to `stop`, and count them."""
+    """Write the quiet blocks that start from ordinal `first` up to `stop`, and count them."""
     count = 0
     for stretch in range(len(stretches.start)):
         origin, end = stretches.start[stretch], stretches.stop[stretch]
@@ -182,7 +182,7 @@ def cut_stretches(
 
 @kernel
 def _walk_past(ticks: Array | None, anchor: int, length: Number, high: int) -> int:
-    """Return the first position, up to `high`, that is over `length` ticks after `anchor`.
+    """Return the first ordinal, up to `high`, that is over `length` ticks after `anchor`.
 
     Even strides let the processor fetch ahead, which it cannot do for a search.
     """
@@ -205,7 +205,7 @@ def _walk_past(ticks: Array | None, anchor: int, length: Number, high: int) -> i
 def _first_past(
     ticks: Array | None, anchor: int, length: Number, low: int, high: int, guess: int
 ) -> int:
-    """Return the first position, from `low` to `high`, over `length` ticks after `anchor`.
+    """Return the first ordinal, from `low` to `high`, over `length` ticks after `anchor`.
 
     Steps double away from `guess` until they pass the answer, and then the rest is halved.
     """

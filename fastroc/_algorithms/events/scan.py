@@ -137,19 +137,19 @@ class Watcher:
         return copy_ranges(bits[: block.stop - block.start], coding, *where, self._keys)
 
     def finish(self, starts: Indices, scored: Array | None) -> Watched:
-        """Return the rows, given where each event starts and which positions have a score."""
+        """Return the rows, given where each event starts and which ordinals have a score."""
         onsets = starts + self._shifts
         onsets = onsets if self._ticks is None else self._ticks[onsets]
         if scored is None:
             return Watched(self._keys, self._ticks, self._reaches, onsets)
-        positions = np.arange(len(self._keys)) - self._shifts.repeat(self._fresh.sizes())
-        kept = np.flatnonzero(scored[positions])
+        ordinals = np.arange(len(self._keys)) - self._shifts.repeat(self._fresh.sizes())
+        kept = np.flatnonzero(scored[ordinals])
         ticks = kept if self._ticks is None else self._ticks[kept]
         return Watched(self._keys[kept], ticks, _among(kept, self._reaches), onsets)
 
 
 def _among(kept: Indices, ranges: Ranges) -> Ranges:
-    """Return ranges as indices among the positions that are kept."""
+    """Return ranges as indices among the ordinals that are kept."""
     return Ranges(kept.searchsorted(ranges.start), kept.searchsorted(ranges.stop))
 
 
@@ -157,7 +157,7 @@ def _among(kept: Indices, ranges: Ranges) -> Ranges:
 def least_in_ranges(
     bits: Bits, coding: Coding, origin: int, ranges: Ranges, least: Out[Keys]
 ) -> bool:
-    """Write each range's least key among `bits`, which start at position `origin`.
+    """Write each range's least key among `bits`, which start at ordinal `origin`.
 
     Tell whether all its scores were numbers.
     """
@@ -177,9 +177,9 @@ def least_in_ranges(
 def copy_ranges(
     bits: Bits, coding: Coding, origin: int, ranges: Ranges, shifts: Indices, keys: Out[Keys]
 ) -> bool:
-    """Write the keys of the ranges among `bits`, each at its position plus its range's shift.
+    """Write the keys of the ranges among `bits`, each at its ordinal plus its range's shift.
 
-    `bits` start at position `origin`. Tell whether all those scores were numbers.
+    `bits` start at ordinal `origin`. Tell whether all those scores were numbers.
     """
     greatest = 0
     for each in range(len(shifts)):

@@ -1,6 +1,6 @@
 """The order in which a log is walked: each series together, by time or else as its rows came.
 
-A row's **position** is its place in that order. Times are **ticks**: int64 or float64 numbers.
+A row's **ordinal** is its place in that order. Times are **ticks**: int64 or float64 numbers.
 """
 
 from typing import NamedTuple
@@ -25,11 +25,11 @@ class Timeline(NamedTuple):
     """The rows of a log, series by series."""
 
     order: Indices | None
-    """The row at each position, or None if the rows need not move."""
+    """The row at each ordinal, or None if the rows need not move."""
     ends: Indices
-    """The position at which each series ends."""
+    """The ordinal at which each series ends."""
     ticks: Array | None = None
-    """The time at each position, or None if each row lasts one tick."""
+    """The time at each ordinal, or None if each row lasts one tick."""
     day: int = 0
     """The ticks in a day, if they are timestamps."""
 
@@ -75,21 +75,21 @@ class Timeline(NamedTuple):
         return (upper << 32) + lower
 
     def arranged(self, values: Array) -> Array:
-        """Return a column's value at each position."""
+        """Return a column's value at each ordinal."""
         return values if self.order is None else look_up(values, self.order)
 
-    def rows_at(self, positions: Indices) -> Indices:
-        """Return the rows at some positions."""
-        return positions if self.order is None else self.order[positions]
+    def rows_at(self, ordinals: Indices) -> Indices:
+        """Return the rows at some ordinals."""
+        return ordinals if self.order is None else self.order[ordinals]
 
     def rows_in(self, block: slice) -> slice | Indices:
-        """Return what selects the rows at consecutive positions."""
+        """Return what selects the rows at consecutive ordinals."""
         return block if self.order is None else self.order[block]
 
 
 @kernel
 def sum_gaps(ticks: Array, ends: Indices, first: int, stop: int, day: int) -> tuple[int, int, int]:
-    """Look at the gap after each position from `first` to `stop`, unless its series ends there.
+    """Look at the gap after each ordinal from `first` to `stop`, unless its series ends there.
 
     Return how many gaps are negative or NaN, and the sum of the gaps, each counted up to `day`.
     The upper and lower 32 bits are summed apart, since many series of nanoseconds would overflow.
