@@ -14,7 +14,7 @@ from fastroc._algorithms.checked import Column
 from fastroc._algorithms.events.chance import Noise, count_sizes
 from fastroc._algorithms.events.scan import Watched
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.score_types import ScoreType, cast_exactly, score_type
+from fastroc._algorithms.score_types import ScoreType, cast_exactly
 from fastroc._algorithms.tables.cumulative import tabulate
 from fastroc._arguments import non_negative, rate
 from fastroc._decisions.hull import convex_hull
@@ -64,7 +64,6 @@ class Events(Built):
     _sweep: Sweep
     _scored_sweep: Sweep
     """The sweep without the events that have no score, which no threshold catches."""
-    _score_dtype: np.dtype[Any]
     _watched: Watched
     _noise: Noise
     _days: Fraction | None
@@ -103,7 +102,7 @@ class Events(Built):
         """
         name, bound = _only_one(threshold=threshold, max_fpr=max_fpr, max_per_day=max_per_day)
         if name == "threshold":
-            return self._alerts(self._score_type.round(bound))
+            return self._alerts(self._scored_sweep._score_type.round(bound))
         if name == "max_fpr":
             return self._within(rate(name, bound), self._sweep.negatives)
         if self._days is None:
@@ -145,7 +144,8 @@ class Events(Built):
         >>> fastroc.events([0, 1, 1, 0, 0, 1], [1, 2, 9, 3, 1, 4], block=2).delays(5)
         array([ 1., nan])
         """
-        last_keys = self._score_type.to_keys(self._score_type.last_flagged(threshold))
+        scores = self._scored_sweep._score_type
+        last_keys = scores.to_keys(scores.last_flagged(threshold))
         caught, ticks = self._watched.delays(last_keys[0] if len(last_keys) else None)
         delays = self._no_delays()
         delays[caught] = ticks.astype(delays.dtype)
@@ -262,10 +262,6 @@ class Events(Built):
                 "events and quiet rows, or pass threshold=."
             )
 
-    @property
-    def _score_type(self) -> ScoreType:
-        return score_type(self._score_dtype, self._sweep.direction)
-
     def __repr__(self) -> str:
         return f"<Events: {len(self.start):,} events and {self._sweep.negatives:,} quiet blocks>"
 
@@ -351,16 +347,12 @@ def events(
     noise, days = Noise.of(count_sizes(reach_sizes), quiet_sizes), None
     if timeline.day:
         days = Fraction(duration, timeline.day)
+    table = scored_table = _sweep_of(peaks[reach_sizes > 0], quiet, scores)
+    peak = scores.to_scores(peaks)
     if silent := int(np.count_nonzero(reach_sizes == 0)):
-        scored_table = _sweep_of(peaks[reach_sizes > 0], quiet, scores)
         table = _with_silent_events(scored_table, silent)
-        peak = np.where(reach_sizes, scores.to_scores(peaks), np.nan).astype(table.thresholds.dtype)
-    else:
-        table = scored_table = _sweep_of(peaks, quiet, scores)
-        peak = scores.to_scores(peaks)
-    return Events._of(
-        start, stop, keys, peak, table, scored_table, scores.dtype, watched, noise, days
-    )
+        peak = np.where(reach_sizes, peak, np.nan).astype(table.thresholds.dtype)
+    return Events._of(start, stop, keys, peak, table, scored_table, watched, noise, days)
 
 
 def _sweep_of(peaks: Keys, quiet: tuple[Keys, ...], scores: ScoreType) -> Sweep:

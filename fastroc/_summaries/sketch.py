@@ -12,7 +12,7 @@ from fastroc._algorithms.score_types import ScoreType, score_type
 from fastroc._algorithms.sums import cumulative
 from fastroc._algorithms.tables.areas import area_under, mean_precision
 from fastroc._algorithms.tables.binning import Bins, Grain, combine_bins, full_lessening
-from fastroc._errors import InputError, absent_class, undefined
+from fastroc._errors import InputError, undefined
 from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built, Summary
 from fastroc._types import Array, Counts, Direction, Floats
@@ -85,7 +85,7 @@ class Sketch(Summary, Built):
         (0.25, 0.75)
         """
         table = self.to_sweep()
-        if reason := absent_class(table.positives, table.negatives):
+        if reason := table._absent_class():
             return undefined("AUC", reason), math.nan
         mixed = self._strictest != self._most_lenient
         positives, negatives = self._positives[mixed], self._negatives[mixed]

@@ -347,6 +347,10 @@ class Sweep(Summary, Built):
         """The counts from the origin on."""
         return Curve(self._tp, self._fp)
 
+    @property
+    def _score_type(self) -> ScoreType:
+        return score_type(self._thresholds.dtype, self.direction)
+
     def _auc_spread(self) -> Spread:
         self._require_counted_rows("auc")
         return spread_of_auc(math.nan if self._absent_class() else self.auc(), self._tp, self._fp)
@@ -372,14 +376,13 @@ class Sweep(Summary, Built):
             raise InputError(f"{purpose} needs an exact Sweep, not a coarsened sketch's. {way_out}")
 
     def _at_threshold(self, threshold: float) -> OperatingPoint:
-        scores = score_type(self._thresholds.dtype, self.direction)
-        rounded = scores.round(threshold)
+        rounded = self._score_type.round(threshold)
         row = self._flagged_rows(rounded)
         if not self.exact:
             return self._point(row)
         if self._hides_scores(row):
             # Integer scores have no room between 7 and a threshold of 6.5.
-            last = scores.last_flagged(threshold)
+            last = self._score_type.last_flagged(threshold)
             if len(last) and not (row and last[0] == self.thresholds[row - 1]):
                 low, high = self._fp[row : row + 2].tolist()
                 raise InputError(

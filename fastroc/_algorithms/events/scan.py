@@ -95,7 +95,7 @@ def scan_log(rows: Rows, scored: Array | None, timeline: Timeline, ruler: Ruler)
         quiet = quiet_blocks(stretches, timeline.ticks, ruler, block, buffers)
         # The task in which a quiet block starts reads all of it.
         needed = slice(block.start, int(quiet.stop[-1:].max(initial=block.stop)))
-        bits = rows.scores.bits(timeline.rows_in(needed))
+        bits = rows.scores.bits(timeline.rows_at(needed))
         least = np.empty(len(quiet.start), np.int64)
         all_numbers = least_in_ranges(bits, coding, block.start, quiet, least)
         if not (all_numbers and watcher.copy(bits, coding, block)):

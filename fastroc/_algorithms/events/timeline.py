@@ -1,9 +1,9 @@
 """The order in which a log is walked: each series together, by time or else as its rows came.
 
-A row's **ordinal** is its place in that order. Times are **ticks**: int64 or float64 numbers.
+A row's **ordinal** is its number in that order. Times are **ticks**: int64 or float64 numbers.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fastroc._algorithms.sorting.partition import sort_all
 from fastroc._runtime.compiler import kernel
 from fastroc._types import Array, Indices
 
+_Selection = TypeVar("_Selection", slice, Indices)
 _LOW_BITS = 2**32 - 1
 
 
@@ -78,13 +79,9 @@ class Timeline(NamedTuple):
         """Return a column's value at each ordinal."""
         return values if self.order is None else look_up(values, self.order)
 
-    def rows_at(self, ordinals: Indices) -> Indices:
-        """Return the rows at some ordinals."""
+    def rows_at(self, ordinals: _Selection) -> _Selection | Indices:
+        """Return what selects the rows with some ordinals."""
         return ordinals if self.order is None else self.order[ordinals]
-
-    def rows_in(self, block: slice) -> slice | Indices:
-        """Return what selects the rows at consecutive ordinals."""
-        return block if self.order is None else self.order[block]
 
 
 @kernel

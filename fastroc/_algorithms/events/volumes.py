@@ -100,7 +100,7 @@ def _count_flagged(rows: Rows, keys: Keys, threshold_count: int | None) -> Indic
     flagged += negatives
     if threshold_count is not None:
         places = np.linspace(0, rows.size - 1, threshold_count).astype(np.int64)
-        chosen = np.unique(flagged.searchsorted(places, "right"))
+        chosen = flagged.searchsorted(places, "right")
         thresholds, flagged = thresholds[chosen - 1], np.append(0, flagged[chosen])
     counts = np.empty((2, len(keys)), np.uint32)
 
