@@ -123,9 +123,10 @@ class Events(Built):
         >>> found.sweep().at(threshold=3).confusion
         Confusion(tp=2, fp=1, fn=0, tn=1)
         """
-        # For `plot.roc`. It is no field of a Sweep, so it is not compared, added or saved.
-        vars(self._sweep)["_noise"] = self._noise
-        return self._sweep
+        table = self._sweep
+        return Sweep._from_curve(
+            table._thresholds, table._curve, table.direction, noise=self._noise
+        )
 
     def delays(self, threshold: float) -> NDArray[Any]:
         """Return the time from each event's start to the first flag in its reach.

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -32,6 +32,7 @@ from fastroc._summaries.values import Built, Summary
 from fastroc._types import Counts, Direction, Floats
 
 if TYPE_CHECKING:
+    from fastroc._algorithms.events.chance import Noise
     from fastroc._algorithms.ranking.two_passes import SecondPass
 
 
@@ -71,6 +72,8 @@ class Sweep(Summary, Built):
     direction: Direction
     exact: bool
     complete: bool
+    _noise: "Noise | None" = field(compare=False)
+    """For pictures: what chance catches, if the positives are events. Sums and files lack it."""
 
     @property
     def thresholds(self) -> NDArray[Any]:
@@ -338,9 +341,10 @@ class Sweep(Summary, Built):
         *,
         exact: bool = True,
         complete: bool = True,
+        noise: "Noise | None" = None,
     ) -> Self:
         """Return the sweep of a curve that has the origin, and then a point for each threshold."""
-        return cls._of(thresholds, curve.tp, curve.fp, direction, exact, exact and complete)
+        return cls._of(thresholds, curve.tp, curve.fp, direction, exact, exact and complete, noise)
 
     @property
     def _curve(self) -> Curve:

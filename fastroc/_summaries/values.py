@@ -1,7 +1,7 @@
 """What all results share: they are frozen, compare by value and pickle; summaries also add."""
 
 import dataclasses
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fastroc._errors import InputError
 class Value:
     """A base for frozen dataclasses whose fields may hold arrays or NaN."""
 
-    __dataclass_fields__: dict[str, dataclasses.Field[Any]]
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
 
     @classmethod
     def _of(cls, *fields: Any) -> Self:
@@ -28,13 +28,16 @@ class Value:
     def _fields(self) -> tuple[Any, ...]:
         return tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
+    def _compared(self) -> list[Any]:
+        return [getattr(self, field.name) for field in dataclasses.fields(self) if field.compare]
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
             return NotImplemented
-        return all(map(_same, self._fields(), other._fields()))
+        return all(map(_same, self._compared(), other._compared()))
 
     def __hash__(self) -> int:
-        return hash(tuple(map(_hashable, self._fields())))
+        return hash(tuple(map(_hashable, self._compared())))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._of, self._fields()

@@ -64,7 +64,7 @@ def roc(
     'tree (AUC 0.750)'
     """
     named, across = named_models(models), convex_hull(models)
-    noises = [getattr(model, "_noise", None) for _, model in named]
+    noises = [model._noise if isinstance(model, Sweep) else None for _, model in named]
     ax = rate_axes(ax, "False positive rate", "True positive rate (recall)")
     ax.set_box_aspect(1)  # An equal aspect of the data would flatten the box at any zoom.
     if log_fpr:

@@ -261,7 +261,8 @@ def test_the_curve_of_a_silent_detector_ends_below_one(ax):
 
 
 def test_roc_gives_a_sweep_of_events_their_chance_and_no_area(ax):
-    table = pickle.loads(pickle.dumps(fastroc.events(*LOG, block=1))).sweep()
+    found = pickle.loads(pickle.dumps(fastroc.events(*LOG, block=1)))
+    table = pickle.loads(pickle.dumps(found.sweep()))
     fpr, caught = plot.roc(table, ax=ax).lines[-1].get_data()
     assert len(fpr) > 100
     assert caught == pytest.approx((fpr + 1 - (1 - fpr) ** 2) / 2)
