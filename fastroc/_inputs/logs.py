@@ -1,11 +1,12 @@
 """From the arguments of a metric of events to checked rows, which keep a missing score's place."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.checked import Column, Groups, find_missing
+from fastroc._algorithms.checked import OMIT_ADVICE, Column, Groups, find_missing
 from fastroc._algorithms.events.reaches import Ruler
 from fastroc._algorithms.events.scan import Scan, scan_log
 from fastroc._algorithms.events.timeline import OutOfOrderError, Timeline
@@ -56,6 +57,18 @@ class Log(NamedTuple):
             min(whole_number("block", block, least=1), self.rows.size + 1),
             min(whole_number("tolerance", tolerance, least=0), self.rows.size),
         )
+
+
+@contextlib.contextmanager
+def explaining_missing_scores() -> Iterator[None]:
+    """Mend the advice for a missing score, which any pass may find. A log drops no row for it."""
+    try:
+        yield
+    except InputError as error:
+        if not str(error).startswith("y_score "):
+            raise
+        advice = 'Pass nan_policy="omit" to keep those rows as ones that raise no alarm.'
+        raise InputError(str(error).replace(OMIT_ADVICE, advice)) from None
 
 
 def read_log(

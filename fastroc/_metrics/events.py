@@ -19,7 +19,7 @@ from fastroc._algorithms.tables.cumulative import tabulate
 from fastroc._arguments import non_negative, rate
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import InputError, undefined
-from fastroc._inputs.logs import read_log
+from fastroc._inputs.logs import explaining_missing_scores, read_log
 from fastroc._inputs.scores import read_scores
 from fastroc._inputs.times import DURATIONS
 from fastroc._metrics.alerts import Alerts, EventList
@@ -184,7 +184,7 @@ class Events(Built):
         """Return a column for each attribute, ready for any data frame's constructor.
 
         A compound `series` gives a column for each part. A part named like another column, such
-        as ``start``, becomes ``series_start``.
+        as ``start``, becomes ``series_start``. Times other than dates are in milliseconds or finer.
 
         Examples
         --------
@@ -192,8 +192,8 @@ class Events(Built):
         >>> fastroc.events([0, 1], [0.1, 0.9], block=1, series=[7, 7]).to_dict()
         {'start': array([1]), 'stop': array([2]), 'series': array([7]), 'peak': array([0.9])}
         """
-        columns = {name: getattr(self, name) for name in ("start", "stop", "series", "peak")}
-        return with_key_parts(columns, "series")
+        columns = {"start": _for_frames(self.start), "stop": _for_frames(self.stop)}
+        return with_key_parts(columns | {"series": self.series, "peak": self.peak}, "series")
 
     def _cheapest(self, cost_ratio: float) -> Alerts:
         """Return the alerts of least cost, if a missed event costs so many false alarms."""
@@ -259,8 +259,8 @@ class Events(Built):
     def _require_both_classes(self) -> None:
         if absent := self._absent_class():
             raise InputError(
-                f"A threshold cannot be chosen: there are no {absent}. Use a log that has both "
-                "events and quiet rows, or pass threshold=."
+                f"A threshold cannot be chosen: there are no {absent}. Use a log that has events, "
+                "and rows with a score beyond their tolerance. Or pass threshold=."
             )
 
     def __repr__(self) -> str:
@@ -329,8 +329,9 @@ def events(
     """
     if isinstance(time, list) and not time and isinstance(block, DURATIONS):
         time = np.empty(0, "M8[us]")  # An empty list has no type of its own.
-    log = read_log(y_true, y_score, pos_label, direction, nan_policy, series=series, time=time)
-    timeline, (found, watched, peaks, quiet, quiet_sizes, duration) = log.scan(block, tolerance)
+    with explaining_missing_scores():
+        log = read_log(y_true, y_score, pos_label, direction, nan_policy, series=series, time=time)
+        timeline, (found, watched, peaks, quiet, quiet_sizes, duration) = log.scan(block, tolerance)
     first, last = timeline.rows_at(found.start), timeline.rows_at(found.stop - 1)
     if log.series is None:
         keys = np.zeros(len(first), np.int64)
@@ -376,6 +377,13 @@ def _with_silent_events(table: Sweep, count: int) -> Sweep:
     lenient = np.array([-np.inf if direction == "higher" else np.inf], floats.dtype)
     silent = Sweep._from_curve(lenient, Curve(np.array([0, count]), np.array([0, 0])), direction)
     return Sweep._from_curve(floats, table._curve, direction) + silent
+
+
+def _for_frames(times: Array) -> Array:
+    """Return times in a unit that Polars and Arrow take, which minutes are not."""
+    if times.dtype.kind not in "mM" or times.dtype == "M8[D]":
+        return times
+    return times.astype(np.promote_types(times.dtype, f"{times.dtype.kind}8[ms]"))
 
 
 def _median(delays: Array) -> Any:

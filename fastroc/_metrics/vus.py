@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastroc._algorithms.events.volumes import unscored_last, volumes
 from fastroc._arguments import whole_number
 from fastroc._errors import InputError, absent_class, undefined
-from fastroc._inputs.logs import read_log
+from fastroc._inputs.logs import explaining_missing_scores, read_log
 from fastroc._summaries.values import Built
 from fastroc._types import Direction, NanPolicy
 
@@ -100,10 +100,11 @@ def vus(
         )
     if n_thresholds is not None:
         n_thresholds = whole_number("n_thresholds", n_thresholds, least=2)
-    log = read_log(y_true, y_score, pos_label, direction, nan_policy)
-    rows = log.rows if log.scored is None else unscored_last(log.rows, log.scored)
-    positives = rows.count_positives()
-    if reason := absent_class(positives, rows.size - positives):
-        return Volume._of(undefined("VUS", reason), math.nan)
-    sampled = n_thresholds is not None and n_thresholds < rows.size
-    return Volume._of(*volumes(rows, window, n_thresholds if sampled else None))
+    with explaining_missing_scores():
+        log = read_log(y_true, y_score, pos_label, direction, nan_policy)
+        rows = log.rows if log.scored is None else unscored_last(log.rows, log.scored)
+        positives = rows.count_positives()
+        if reason := absent_class(positives, rows.size - positives):
+            return Volume._of(undefined("VUS", reason), math.nan)
+        sampled = n_thresholds is not None and n_thresholds < rows.size
+        return Volume._of(*volumes(rows, window, n_thresholds if sampled else None))

@@ -239,3 +239,29 @@ def test_only_alerts_on_the_same_events_are_compared():
             fastroc.compare_alerts(first, other)
     with pytest.raises(InputError, match=r"b is a Events. Pass what Events\.at returns"):
         fastroc.compare_alerts(first, fastroc.events([0, 1], [0, 1], block=1))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("kind", ["M", "m"])
+@pytest.mark.parametrize("unit", ["W", "D", "h", "5m", "m", "s", "ms", "ns"])
+def test_every_data_frame_takes_the_events_in_any_unit_of_time(frame, kind, unit):
+    time = np.arange(12).astype(f"{kind}8[{unit}]")
+    columns = frame(fastroc.events(LABELS, SCORES, time=time, block=HOUR).to_dict())
+    assert np.array_equal([columns["start"], columns["stop"]], time[[[3, 9], [4, 9]]])
+
+
+@pytest.mark.parametrize("scores", [np.array([1, np.nan, 2]), pl.Series([1, None, 2])])
+@pytest.mark.parametrize("labels", [[0, 1, 0], [0, 0, 0]])
+def test_the_error_for_a_missing_score_does_not_say_that_its_row_would_be_dropped(labels, scores):
+    with pytest.raises(InputError, match=r"y_score has 1 missing .* keep those rows"):
+        fastroc.events(labels, scores, block=1)
+    with pytest.raises(InputError, match=r"y_score has 1 missing .* keep those rows"):
+        fastroc.vus(labels, scores, window=1)
+    with pytest.raises(InputError, match=r"time has 1 missing .* drop those rows"):
+        fastroc.events(labels, [1, 2, 3], block=1, time=scores)
+
+
+def test_a_budget_without_any_quiet_score_is_refused_with_that_cause():
+    found = fastroc.events([0, 1, 0], [None, 1.0, None], block=1, nan_policy="omit")
+    with pytest.raises(InputError, match="rows with a score"):
+        found.at(max_fpr=0.1)
