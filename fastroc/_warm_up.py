@@ -91,10 +91,13 @@ def _two_passes(sample: _Sample) -> None:
     score_types = [*sample.score_widths, sample.groups + 2**53]
     for scores, weights in product(score_types, sample.weightings):
         rows = read_rows(sample.rare, scores, weights, None, "higher", "raise")
+        batches = rows, rows._replace(weights=None)  # Only some batches may have weights.
         first = FirstPass("higher")
-        first.add(rows)
+        for batch in batches:
+            first.add(batch)
         second = SecondPass(first.finish())
-        second.add(rows)
+        for batch in batches:
+            second.add(batch)
         second.finish()
         second.tally.add_entries(second.tally.entries())  # As Dask adds its tallies.
 
