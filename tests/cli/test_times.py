@@ -13,6 +13,7 @@ from pyarrow import feather
 
 import fastroc
 from fastroc.cli._options.request import Request
+from fastroc.cli._reading import time_texts
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
 from fastroc.cli._reading.paths import find_sources
@@ -193,6 +194,22 @@ TIMES = pd.date_range("2024-01-30 22:07:09", periods=90, freq="1687s")
 def test_a_time_is_the_same_in_every_spelling(spelling, hours_ahead, command):
     written = (TIMES + pd.Timedelta(hours=hours_ahead)).strftime(spelling)
     np.testing.assert_array_equal(times_in(command, written).values, TIMES.to_numpy())
+
+
+@pytest.mark.parametrize("spelling", ["{}.{}{}", "{},{} {}", "{}.{}{:.3}"])
+@pytest.mark.parametrize("digits", [3, 7, 9])
+def test_arrow_reads_a_log_across_a_change_to_summer_time(spelling, digits, command):
+    times = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Oslo")
+    written = [spelling.format(t[:19], "123456789"[:digits], t[19:]) for t in map(str, times)]
+    expected = times.tz_convert(None) + pd.Timedelta(int("123456789"[:digits].ljust(9, "0")))
+    np.testing.assert_array_equal(times_in(command, written).values, expected)
+    assert time_texts.cast_plain_iso(pa.array(written)).type.tz == "UTC"
+
+
+def test_one_offset_in_two_spellings_is_one_clock(hours, command):
+    written = hours.t.astype(str) + np.where(hours.index % 2, "+05:30", "+0530")
+    found = command.report(hours.assign(t=written).to_csv(), "--cluster", "t:1d")
+    assert found.overall["auc_interval"] == interval(hours, hours.t.dt.date)
 
 
 def test_a_files_first_dates_settle_day_and_month_for_its_later_batches(command, monkeypatch):

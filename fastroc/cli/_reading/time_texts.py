@@ -19,7 +19,8 @@ from fastroc.cli._reading.columns import RefusedError, to_numpy
 from fastroc.cli._spelling import number_in
 
 _WRITE_ISO = "Write it as in 2024-05-31 14:00:00+02:00."
-_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{,15})?(?P<zone>Z|[-+]\d\d:\d\d|)")
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?P<zone>Z|[-+][\d:]+)?)?")
+_NEARLY_ISO = {",": ".", " UTC": "Z", " +": "+", " -": "-"}
 _AROUND_MINUTES = (
     r"^(?P<hour>(?:[^:]*(?:[ T]|\d{4}:))?\d\d?):(?P<minutes>[0-5]?\d)"
     r"(?::(?P<seconds>[0-5]?\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?(?P<rest>(?:,?[^\d:.,].*)?)$"
@@ -34,12 +35,32 @@ _REMEMBERED_HOURS = 1 << 16
 
 
 def cast_plain_iso(texts: Any) -> Any:
-    """Return timestamps if all texts are plain ISO in one zone, which Arrow reads far quicker."""
-    with contextlib.suppress(IndexError, pa.ArrowInvalid):
-        first = _PLAIN_ISO.fullmatch(texts.drop_null()[0].as_py())
-        if first and pc.all(pc.ends_with(texts, zone := first["zone"])).as_py():
-            return texts.cast(pa.timestamp("us", zone.replace("Z", "UTC") or None))
+    """Return timestamps if all texts are plain ISO, which Arrow reads far quicker.
+
+    Their zone is the offset that they all share, or else UTC.
+    """
+    first, last = (text or "" for text in pc.min_max(texts).as_py().values())
+    if not "1700" < first <= last < "2250":  # Arrow may let nanoseconds overflow.
+        return None
+    for written, plain in _NEARLY_ISO.items():
+        if written in first:
+            first, texts = (
+                first.replace(written, plain),
+                pc.replace_substring(texts, written, plain),
+            )
+    with contextlib.suppress(ValueError):
+        if match := _PLAIN_ISO.fullmatch(first):
+            others = texts.filter(pc.invert(pc.ends_with(texts, match["zone"] or "")))
+            samples = first, *others[:1].to_pylist()
+            zone, *rivals = (offset_of(datetime.fromisoformat(text)) for text in samples)
+            if zone not in rivals:  # One offset in two spellings would pass for two.
+                return texts.cast(pa.timestamp("ns", "UTC" if rivals and zone else zone or None))
     return None
+
+
+def offset_of(moment: datetime) -> str:
+    """Return an offset such as +02:00, or nothing for a time without a zone."""
+    return moment.isoformat(timespec="hours")[13:19]
 
 
 def split_at_the_hour(texts: Any) -> tuple[Any, Array]:

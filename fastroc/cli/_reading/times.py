@@ -15,6 +15,7 @@ from fastroc.cli._reading.columns import FileColumn, RefusedError, encoded, to_n
 from fastroc.cli._reading.time_texts import (
     cast_plain_iso,
     day_comes_first,
+    offset_of,
     read_time,
     split_at_the_hour,
 )
@@ -121,7 +122,7 @@ class Clock:
             except RefusedError as refusal:
                 row = int(np.argmax(rows == i))
                 raise column.error(row, f"{texts[row].as_py()[:60]!r} {refusal}") from None
-            if (zone := time.isoformat(timespec="hours")[13:19]) not in self._zones:
+            if (zone := offset_of(time)) not in self._zones:
                 self._note(column, zone, rows == i)
             microseconds[i] = (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // _MICROSECOND
         ticks = self._ticks(column, microseconds[rows], "us", missing)
