@@ -129,15 +129,28 @@ def test_a_path_inside_a_delta_table_chooses_partitions(days, command):
     write(NEW, "overwrite")
     assert read(command, first) == read(command, *first.iterdir()) == figures(NEW[:20])
     assert read(command, "t/day=*") == figures(NEW)
+    before = set(first.iterdir())
+    write(OLD[:20], "append")
+    assert read(command, *set(first.iterdir()) - before) == figures(OLD[:20])
 
 
-def test_part_of_a_delta_partition_is_refused_and_so_is_a_stale_file(command):
+@pytest.mark.parametrize(
+    "feature", [{"delta.columnMapping.mode": "name"}, {"delta.enableDeletionVectors": "true"}]
+)
+def test_part_of_a_delta_partition_is_refused_where_its_files_do_not_tell_all(feature, command):
+    write_deltalake("t", OLD, configuration=feature)
+    write_deltalake("t", NEW, mode="append")
+    assert "only in whole partitions" in command.report_on(DeltaTable("t").file_uris()[0]).refusal
+
+
+def test_a_current_file_of_a_delta_table_is_read_alone_and_a_stale_one_is_refused(command):
     write_deltalake("t", OLD)
     (stale,) = DeltaTable("t").file_uris()
     write_deltalake("t", NEW, mode="overwrite")
-    write_deltalake("t", NEW, mode="append")
+    (current,) = DeltaTable("t").file_uris()
+    write_deltalake("t", OLD, mode="append")
     assert "has no current rows in" in command.report_on(stale).refusal
-    assert "only in whole partitions" in command.report_on(DeltaTable("t").file_uris()[0]).refusal
+    assert read(command, current) == figures(NEW)
     assert command.report_on(command.write("t/export.csv", CLEAN)).overall["positives"] == 3
 
 

@@ -65,7 +65,8 @@ class LakeTable(NamedTuple):
         chosen = {file for file in current if is_whole or paths.intersection([file, *file.parents])}
         if not chosen:
             raise InputError(
-                f"{self} that has no current rows in {min(paths)}. Name the table's folder."
+                f"{self} that has no current rows in {min(paths)}. Name the table's folder. "
+                "To read a file that its log does not list, copy that out of the folder."
             )
         return chosen
 

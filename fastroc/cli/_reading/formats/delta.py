@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
+from deltalake.exceptions import DeltaProtocolError
+from pyarrow import fs
 
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.columnar import ColumnarReader
@@ -20,7 +22,7 @@ _SETTINGS = {
 
 
 def readers(lake: LakeTable, paths: set[Path]) -> list[ColumnarReader]:
-    """Return one reader for all the partitions that some paths lead to."""
+    """Return one reader for all the current files that some paths lead to."""
     table = DeltaTable(lake.folder)
     added = pa.table(table.get_add_actions())
     files = [lake.folder / unquote(path) for path in added["path"].to_pylist()]
@@ -31,7 +33,7 @@ def readers(lake: LakeTable, paths: set[Path]) -> list[ColumnarReader]:
         partitions = dict(zip(files, map(_condition, keys), strict=True))
         wanted = {partitions[file] for file in chosen}
         if any(partitions[file] in wanted for file in partitions.keys() - chosen):
-            raise InputError(f"{lake}, which is read only in whole partitions. Name their folders.")
+            return [_reader_of_files(lake, table, chosen)]
         where = f"WHERE {' OR '.join(sorted(wanted))}"
 
     def batches(names: list[str]) -> Iterator[Any]:
@@ -41,6 +43,26 @@ def readers(lake: LakeTable, paths: set[Path]) -> list[ColumnarReader]:
             yield from pa.RecordBatchReader.from_stream(rows)
 
     return [ColumnarReader(str(lake.folder), pa.schema(table.schema().to_arrow()), batches)]
+
+
+def _reader_of_files(lake: LakeTable, table: DeltaTable, files: set[Path]) -> ColumnarReader:
+    """Return the reader of single files, which SQL cannot choose."""
+    try:
+        folder = fs.SubTreeFileSystem(str(lake.folder), fs.LocalFileSystem())
+        dataset = table.to_pyarrow_dataset(filesystem=folder)
+    except DeltaProtocolError:
+        raise InputError(
+            f"{lake} with column mapping, deletion vectors or a like feature, so it is read only "
+            "in whole partitions. Name the folder of one, or of the table."
+        ) from None
+
+    def batches(names: list[str]) -> Iterator[Any]:
+        with lake.explained():
+            for part in sorted(dataset.get_fragments(), key=lambda part: part.path):
+                if lake.folder / part.path in files:
+                    yield from part.to_batches(schema=dataset.schema, columns=names)
+
+    return ColumnarReader(str(lake.folder), dataset.schema, batches)
 
 
 def _condition(partition: dict[str, object]) -> str:
