@@ -65,7 +65,7 @@ def _report(options: Report) -> Exit:
     gate, asked = Gate(), options.optional_fields()
     results = [measurement.result(asked) for measurement in measurements]
     for measurement, result in zip(measurements, results, strict=True):
-        result["passed"] = gate.judge_auc(result, options)
+        result["passed"] = gate.judge_auc(result, options, measurement.has_scores)
         if measurement.group is None and (score := batches.plan.scores.get(measurement.score)):
             measurement.notes += _hint_at_direction(result, score)
     if options.save and options.by:
@@ -90,12 +90,8 @@ def _compare(options: Compare) -> Exit:
     batches = Batches(find_sources(options.paths), options.request(), MAX_GROUPS)
 
     cautions: list[str] = []
-    document, gate = compare_scores(batches, options, cautions), Gate()
-    document["passed"] = gate.judge_drop(document, options)
-    for group in document.get("groups", []):
-        group["passed"] = gate.judge_drop(group, options)
-        if group["passed"] is False:
-            document["passed"] = False
+    gate = Gate()
+    document = compare_scores(batches, options, gate, cautions)
 
     if options.json:
         print_json(document)

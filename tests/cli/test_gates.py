@@ -86,7 +86,7 @@ def test_a_group_too_small_to_judge_is_noted_and_does_not_fail(gate, command):
     small = {
         "host": ["quiet"] * 2 + ["lone"] * 3 + ["silent"] * 2,
         "label": [False, False, True, False, False, True, False],
-        "score": [1, 2, 0, 1, 2, None, None],
+        "score": [1, 2, 0, 1, 2, None, 1],
         "old": [1, 2, 3, 1, 2, 2, 1],
     }
     pd.concat([fleet(1, 500, 0.1), pd.DataFrame(small)]).to_parquet("data.parquet")
@@ -95,6 +95,59 @@ def test_a_group_too_small_to_judge_is_noted_and_does_not_fail(gate, command):
     assert (found.code, verdicts(entries)) == (0, dict.fromkeys(["lone", "quiet", "silent"]))
     (note,) = [line for line in found.err.splitlines() if "too few rows" in line]
     assert all(f"host={host}" in note for host in ("lone", "quiet", "silent"))
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        *[(*REPORT, "--min-auc", 0.8, *o.split()) for o in ("", "--sketch", "--weight w")],
+        *[(*COMPARE, "--max-drop", 0.1, *o.split()) for o in ("", "--weight w --bootstrap 9")],
+        (*COMPARE[:3], "--baseline=score", "--candidate=old", "--max-drop", 0.1),
+    ],
+)
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_group_of_both_classes_without_any_score_fails(gate, at_once, command, monkeypatch):
+    monkeypatch.setattr(measurements, "MANY_GROUPS", 1 if at_once else 1000)
+    small = {
+        "host": ["dead"] * 2 + ["quiet"] * 2 + ["unlabelled"] * 3 + ["weightless"] * 2,
+        "label": [True, False, False, False, True, False, None, True, False],
+        "score": [None, None, None, None, None, None, 1, 2, 1],
+        "old": 1,
+        "w": [1] * 7 + [None] * 2,
+    }
+    pd.concat([fleet(1, 500, 0.1), pd.DataFrame(small)]).to_parquet("data.parquet")
+    options = "--by", "host", "--missing", "omit"
+    found = command(*gate, *options, "--json")
+    passed = verdicts(found.json.get("results") or found.json["groups"])
+    assert (found.code, passed["dead"], passed["quiet"], passed["unlabelled"]) == (
+        1,
+        False,
+        None,
+        None,
+    )
+    (failure,) = [line for line in found.err.splitlines() if "gate failed" in line]
+    assert re.search("(score in host=dead|in host=dead, score) has no score in any row", failure)
+    (marked,) = [line for line in command(*gate, *options).out.splitlines() if "FAILED" in line]
+    assert re.search("host=dead .* all rows were omitted", marked)
+
+
+def test_a_group_without_any_score_misses_its_events(command):
+    rows = fleet(2, 500, 0).eval("label = day == 20")
+    rows.assign(score=rows.score.mask(rows.host == "h001"), old=rows.label).to_parquet(
+        "data.parquet"
+    )
+    options = "--by", "host", "--missing", "omit", "--events", 5
+    events = command(*COMPARE, *options, "--json").json["groups"][1]["events"]
+    assert (events["only_baseline"], events["only_candidate"]) == (rows.label[500:].sum(), 0)
+    assert (events["candidate"]["caught"], events["candidate"]["threshold"]) == (0, None)
+    assert "there are no quiet rows with a score" in command(*REPORT, *options).out
+
+
+def test_the_table_says_when_all_rows_count_as_one_series(one_dead, command):
+    events = *REPORT, "--time", "day", "--events", 5
+    assert "All rows count as one series" in command(*events).out
+    for option in ("--series", "--by"):
+        assert "one series" not in command(*events, option, "host").out
 
 
 def test_a_shuffled_real_well_fails_the_gate_and_tops_the_picture(data_folder, command, tmp_path):

@@ -120,7 +120,10 @@ def test_without_events_or_quiet_rows_only_a_given_threshold_is_counted(command)
 
 
 def test_the_table_of_events_says_why_it_has_no_threshold(command):
-    for labels, reason in (("000", "there are no positives"), ("010", "there are no quiet rows")):
+    for labels, reason in (
+        ("000", "there are no positives"),
+        ("010", "there are no quiet rows with a score"),
+    ):
         command.write("data.csv", "label,score\n" + "".join(f"{y},1\n" for y in labels))
         found = command("report", "data.csv", "--label=label", "--score=score", "--events=2:1")
         assert found.out.split("\n\n")[1].splitlines()[2].endswith(reason)

@@ -2,6 +2,7 @@
 
 Over all rows, the estimate decides. A group is smaller, and one of many, so that an estimate would
 often fail by luck: it fails only if its whole interval does, or its estimate where it has none.
+A group in which a detector gave no score at all fails too, unless it has only one class.
 """
 
 import math
@@ -11,6 +12,7 @@ from fastroc.cli._measuring.results import Json, group_name, interval_of
 from fastroc.cli._options.commands import Compare, Report
 
 _NAMED_UNJUDGED = 10
+_NO_SCORE = "has no score in any row. Is the detector running?"
 
 
 class Gate:
@@ -21,7 +23,7 @@ class Gate:
         self._undecided: list[str] = []
         self._unjudged: list[str] = []
 
-    def judge_auc(self, result: Json, options: Report) -> bool | None:
+    def judge_auc(self, result: Json, options: Report, has_scores: bool) -> bool | None:
         """Return whether a result of `report` passes --min-auc, which a flag always does."""
         least, auc, name = options.min_auc, result["auc"], result["score"]
         low, high = result["auc_bounds"] or [auc] * 2
@@ -30,6 +32,9 @@ class Gate:
         evidence = ""
         if result["group"] is not None:
             name += f" in {group_name(result['group'])}"
+            if not has_scores and result["omitted"]["positives"] and result["omitted"]["negatives"]:
+                self._failures.append(f"{name} {_NO_SCORE}")
+                return False
             if self._is_too_small(name, result, options.has_closed_intervals()):
                 return None
             if ends := interval_of(result):
@@ -43,18 +48,21 @@ class Gate:
         self._undecided.append(f"the AUC of {name} is unknown: {reason}.")
         return None
 
-    def judge_drop(self, comparison: Json, options: Compare) -> bool | None:
-        """Return whether a paired test passes --max-drop."""
+    def judge_drop(self, comparison: Json, options: Compare, dead: list[str]) -> bool | None:
+        """Return whether a paired test passes --max-drop. The `dead` scored neither class."""
         most, drop = options.max_drop, comparison["difference"]
         if most is None or drop["estimate"] <= most:
             return True
         where = ""
         if group := comparison.get("group"):
+            where = f"in {group_name(group)}, "
+            if dead:
+                self._failures += [f"{where}{name} {_NO_SCORE}" for name in dead]
+                return False
             if self._is_too_small(group_name(group), comparison, not options.weight):
                 return None
             if drop["low"] <= most:
                 return True
-            where = f"in {group_name(group)}, "
         if math.isnan(drop["estimate"]):
             self._undecided.append("the AUCs are undefined.")
             return None

@@ -78,7 +78,9 @@ class Incidents:
         kept, _ = usable_rows(batch, [], rows)
         sample, unscored = Sample.of(batch, plan, name, kept), batch.detectors[name].missing[kept]
         block, tolerance = options.block_and_tolerance()
-        self._is_flag = sample.is_flag
+        # Where no row has a score, every threshold misses every event.
+        is_silent = sample.threshold is None and sample.labels.any() and unscored.all()
+        self._shows_threshold = not (sample.is_flag or is_silent)
         with silenced():
             self.found = fastroc.events(
                 sample.labels,
@@ -90,7 +92,7 @@ class Incidents:
                 direction=sample.direction,
                 nan_policy="omit",
             )
-            self.alerts = self._choose(sample.threshold, options)
+            self.alerts = self._choose(0 if is_silent else sample.threshold, options)
 
     def _choose(self, threshold: float | None, options: OfRows) -> "fastroc.Alerts | None":
         table = self.found.sweep()
@@ -118,7 +120,7 @@ class Incidents:
         entry["recall_interval"] = ends_of(*self.alerts.recall_interval)
         if isinstance(delay := entry["median_delay"], np.timedelta64):
             entry["median_delay"] = float(delay / np.timedelta64(1, "s"))
-        return entry | {"threshold": None} if self._is_flag else entry
+        return entry if self._shows_threshold else entry | {"threshold": None}
 
 
 def compare_incidents(baseline: Incidents, candidate: Incidents) -> Json:

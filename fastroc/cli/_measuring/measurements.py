@@ -13,7 +13,14 @@ from fastroc.cli._measuring.incidents import Incidents, ready_for_events
 from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
 from fastroc.cli._measuring.results import Json, Measurement
-from fastroc.cli._measuring.samples import ALL_ROWS, Sample, class_sizes, rows_by_group, usable_rows
+from fastroc.cli._measuring.samples import (
+    ALL_ROWS,
+    Sample,
+    class_sizes,
+    rows_by_group,
+    scored_groups,
+    usable_rows,
+)
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.request import Plan
 from fastroc.cli._reading.meanings import Batch
@@ -38,7 +45,9 @@ class Measurements:
             batch = ready_for_events(batch, options)
         at_once = self._has_many_plain_groups(batch)
         for name in batch.detectors if at_once else ():
+            scored = scored_groups(batch, name)
             for number, measurement in enumerate(measurements_by_group(batch, plan, name)):
+                measurement.has_scores = number in scored
                 self._measurements[name, number] = measurement
         for measurement, sample, rows in self._count(batch, plan, in_groups=not at_once):
             is_overall = rows is ALL_ROWS
@@ -101,6 +110,7 @@ class Measurements:
                 measurement.omitted = [
                     a + b for a, b in zip(measurement.omitted, omitted, strict=True)
                 ]
+                measurement.has_scores |= not detector.missing[rows].all()
                 sample = Sample.of(batch, plan, name, kept)
                 if sample.threshold is not None:
                     counts = fastroc.confusion(sample.labels, sample.values, **sample.flagged())

@@ -47,6 +47,8 @@ class Measurement:
     group: dict[str, str] | None
     omitted: Any = None
     """Rows left out, in the order of `OMITTED`. None where that is not known."""
+    has_scores: bool = False
+    """Whether any of a group's rows has a score, even one that was left out."""
     summary: Sweep | Sketch | None = None
     confusion: Confusion | None = None
     threshold: float | None = None
@@ -122,20 +124,21 @@ class Measurement:
             "score": self.score,
             "group": self.group,
             "omitted": dict(zip(OMITTED, self.omitted or [None] * 3, strict=True)),
-            "undefined": self._absent_class(),
+            "undefined": why_undefined(self.figures, self.omitted or [0, 0, 0]),
         }
         return {name: known.get(name) for name in (*_FIRST, *_MEASURED, *asked, *_LAST)}
 
-    def _absent_class(self) -> str | None:
-        positives, negatives = self.figures["positives"], self.figures["negatives"]
-        omitted = self.omitted or [0, 0, 0]
-        if not (positives or negatives) and any(omitted):
-            return "all rows were omitted"
-        if not positives and omitted[0]:
-            return "all positives were omitted"
-        if not negatives and omitted[1]:
-            return "all negatives were omitted"
-        return absent_class(positives, negatives)
+
+def why_undefined(sizes: Json, omitted: list[int]) -> str | None:
+    """Say which class is absent from the rows that were used, and whether it was omitted."""
+    positives, negatives = sizes["positives"], sizes["negatives"]
+    if not (positives or negatives) and any(omitted):
+        return "all rows were omitted"
+    if not positives and omitted[0]:
+        return "all positives were omitted"
+    if not negatives and omitted[1]:
+        return "all negatives were omitted"
+    return absent_class(positives, negatives)
 
 
 def _why_nothing_is_flagged(sweep: Sweep) -> str:

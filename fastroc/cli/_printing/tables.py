@@ -7,7 +7,6 @@ from typing import Any
 
 from rich.cells import cell_len as display_width
 
-from fastroc._errors import absent_class
 from fastroc.cli._exits import print_text, printable
 from fastroc.cli._measuring.results import (
     COUNTS,
@@ -29,7 +28,7 @@ _SIZES: _Columns = {
     "negatives": lambda entry: _count(entry["negatives"]),
 }
 _CRITERIA = {
-    "max_per_day": "the best within {:g} false alarms a day in a series",
+    "max_per_day": "the best within {:g} false alarms a day, as a mean over the series",
     "max_fpr": "the best that alarms in at most {:g} of the quiet blocks",
     "cost_ratio": "the cheapest, where a missed event costs {:g} false alarms",
 }
@@ -47,8 +46,8 @@ def print_report(
     """Print the results and the hull. `thresholds` are those that scores were given."""
     results = document["results"]
     names = _names(results)
-    # A group that has lost all its rows is listed only among the omitted ones.
-    measured = [r for r in results if _has_rows(r) or r["group"] is None]
+    # A group that has lost all its rows is listed only among the omitted ones, unless it failed.
+    measured = [r for r in results if _has_rows(r) or r["group"] is None or r["passed"] is False]
     given: _Columns = {"threshold": lambda r: str(thresholds.get(r["score"], ""))}
     sections = [
         _areas_table(names, measured),
@@ -143,7 +142,7 @@ def _groups_table(groups: list[Json]) -> str:
         "p": _p_value,
         "drop in average precision": precision,
         "gate": _verdict,
-        "note": lambda g: absent_class(g["positives"], g["negatives"]) or "",
+        "note": lambda g: g["undefined"] or "",
     }
     return _table("AUC in each group", columns, groups)
 
@@ -189,7 +188,7 @@ def _events_table(options: OfRows, results: list[Json]) -> str:
     def note(result: Json) -> str:
         if not result["events"]["events"]:
             return "there are no positives"
-        return "" if result["events"]["quiet_blocks"] else "there are no quiet rows"
+        return "" if result["events"]["quiet_blocks"] else "there are no quiet rows with a score"
 
     columns: _Columns = {
         "threshold": threshold,
@@ -215,6 +214,8 @@ def _events_table(options: OfRows, results: list[Json]) -> str:
         remarks.append(f"A threshold that was not given is {_CRITERIA[criterion].format(value)}.")
     if not options.time:
         remarks.append("Events follow the order of the files. If time does not, pass --time.")
+    elif not (options.series or options.by):
+        remarks.append("All rows count as one series. For several hosts or wells, pass --series.")
     return "\n".join([_table(title, _names(results) | columns, results), *remarks])
 
 
