@@ -19,12 +19,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.events.reaches import Ranges, Ruler, find_events
-from fastroc._algorithms.events.scan import Watcher
+from fastroc._algorithms.events.scan import Watched, Watcher
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import Scores, score_type
-from fastroc._algorithms.sorting.partition import sort_all
+from fastroc._algorithms.sorting.partition import part_tasks, sort_all
 from fastroc._algorithms.tables.cumulative import tabulate
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -67,7 +67,7 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
     events = Ranges(watched.onsets, watched.onsets + events.sizes())
     distances = np.empty(len(watched.keys), np.int64)
     measure_distances(events, distances)
-    find_outranked(watched.keys, distances, np.empty_like(distances))
+    _add_outranked(watched, distances)
     sort_all(watched.keys, distances)
     flagged, before = _count_flagged(rows, watched.keys, threshold_count)
     ranked = _Ranked(distances, flagged, before, rows.size, int(events.sizes().sum()))
@@ -94,10 +94,23 @@ def unscored_last(rows: Rows, scored: Array) -> Rows:
     return Rows(rows.positive, Scores(column, score_type(keys.dtype, "lower")))
 
 
+def _add_outranked(watched: Watched, distances: Indices) -> None:
+    """Run `find_outranked` on threads, cutting the rows where not even the widest zones join."""
+    start, stop = watched.reaches
+    cuts = np.append(start[start >= np.append(0, stop[:-1])], len(distances))
+
+    def find(zones: slice, buffers: Buffers) -> None:
+        rows = slice(cuts[zones.start], cuts[zones.stop - 1])
+        stack = buffers.take("stack", rows.stop - rows.start, np.int64)
+        find_outranked(watched.keys[rows], distances[rows], stack)
+
+    Team(len(distances)).map(find, part_tasks(cuts))
+
+
 def _count_flagged(rows: Rows, keys: Keys, threshold_count: int | None) -> Indices32:
     """Return the two counts of `_Ranked` for sorted keys."""
-    thresholds, flagged, negatives = tabulate(rows)
-    flagged += negatives
+    # With every row taken for a negative, the table's `fp` counts all that are flagged.
+    thresholds, _, flagged = tabulate(Rows(np.zeros(rows.size, np.uint8), rows.scores))
     if threshold_count is not None:
         places = np.linspace(0, rows.size - 1, threshold_count).astype(np.int64)
         chosen = flagged.searchsorted(places, "right")
