@@ -29,7 +29,7 @@ from fastroc._runtime.threads import Pace, Team
 from fastroc._types import Counts, Floats, Indices32, Mask, Out
 
 ROWS_PER_CLUSTER = 16
-"""A thread needs so many rows for each cluster to be worth its own sums."""
+"""A thread needs so many rows for each cluster to be worth separate sums."""
 _LOW_BITS = 17
 """A value has up to 33 bits. Split here, the terms of a block's squares add up within 64."""
 

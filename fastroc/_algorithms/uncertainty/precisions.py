@@ -67,13 +67,13 @@ def spreads_by_cluster(rows: Rows, positives: int, clusters: Groups) -> tuple[Sp
     tp, fp = indexed.curve(indexed.tally(rows))
     by_place = np.empty((2, 2 * len(tp)))
     sum_influences(tp, fp, 0.0, by_place[0])
-    with_phantom = Influences(*sum_influences(tp, fp, PHANTOM, by_place[1]))
+    influences = Influences(*sum_influences(tp, fp, PHANTOM, by_place[1]))
     cluster_rows, of_observed, of_doubted = _sum_by_cluster(rows, indexed, clusters, by_place).T
     observed = spread_of_clusters(mean_precision(tp, fp), of_observed, cluster_rows)
     if np.isnan(observed.units):
         return observed, observed
-    doubted = spread_of_clusters(with_phantom.area, of_doubted, cluster_rows)
-    return observed, with_phantom.with_phantom(doubted)
+    doubted = spread_of_clusters(influences.area, of_doubted, cluster_rows)
+    return observed, influences.with_phantom(doubted)
 
 
 def _sum_by_cluster(rows: Rows, indexed: RareClass, clusters: Groups, by_place: Floats) -> Floats:

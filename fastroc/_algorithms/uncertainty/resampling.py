@@ -61,7 +61,7 @@ class Units:
             (1, round(typical)) if weights is None else (weights[self._members[0]].max(), typical)
         )
 
-    def _sizes(self, members: Indices) -> Floats:
+    def _sizes(self, members: Indices) -> Counts:
         """Return how many of some rows each unit has, or their weight."""
         weights = np.ones(len(members)) if self.weights is None else self.weights[members]
         if self.clusters is None:

@@ -59,13 +59,14 @@ def spread_of_auc(auc: float, tp: Counts, fp: Counts) -> Spread:
 
 def spread_of_placements(mean: float, negative: Placements, positive: Placements) -> Spread:
     """Do the same for an AUC, or a difference of two, whose rows were placed."""
-    sizes, squares, cluster_rows, deviations = zip(negative, positive, strict=True)
+    sizes = negative.rows, positive.rows
     if not enough_rows(*sizes):
         return Spread(mean)
-    independent = spread_of_rows(mean, squares, sizes)
+    independent = spread_of_rows(mean, (negative.squares, positive.squares), sizes)
     if not len(negative.cluster_rows):
         return independent
-    clustered = spread_of_clusters(mean, deviations, cluster_rows)
+    deviations = negative.cluster_deviations, positive.cluster_deviations
+    clustered = spread_of_clusters(mean, deviations, (negative.cluster_rows, positive.cluster_rows))
     if math.isnan(clustered.textbook) or clustered.textbook > _ROUNDING * independent.textbook > 0:
         return clustered
     return clustered._replace(textbook=0.0)
