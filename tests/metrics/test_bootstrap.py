@@ -66,19 +66,17 @@ def test_a_drawn_row_keeps_its_weight(route, rows, direction, data):
     ("options", "negatives", "positives"),
     [
         # At scores 4 to 1: the rows themselves, half a unit at the class's best end, and half a
-        # unit spread like the other class.
+        # unit spread like the other class. Weights add half of 3 - 1 in negatives at the top.
         ({}, [0.25, 0.25, 5, 5.5], [5.5, 5, 0.25, 0.25]),
         ({"clusters": np.arange(20) % 5}, [0.25, 0.25, 5, 5.5], [6, 5, 0.5, 0.5]),
         (
             {"sample_weight": np.repeat([2, 2, 1, 3], 5)},
-            [0.75, 0.75, 5, 16.5],
+            [1.75, 0.75, 5, 16.5],
             [11, 10, 0.25, 0.75],
         ),
     ],
 )
-def test_resamples_hold_the_rows_and_one_unseen_unit_of_each_class_on_average(
-    options, negatives, positives
-):
+def test_resamples_hold_the_rows_and_their_unseen_units_on_average(options, negatives, positives):
     scores = np.repeat([4, 3, 2, 1], 5)
     _, *tables = resamples(scores > 2, scores, 3000, **options)
     found = np.array([steps(table, [4, 3, 2, 1]) for table in tables])

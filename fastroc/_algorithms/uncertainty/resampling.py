@@ -9,6 +9,10 @@ Drawn rows are never worse than the sample's worst, though new data would hold s
 class also gets unseen units of two kinds, on average half a unit of each, as under Jeffreys' prior:
 those that score like a row of the other class, and those at the best end of the table.
 
+Down-sampling drops most of the few negatives that rank among the top positives, which flatters
+precision in the sample and in every resample. So there is a third kind, at the top score: the
+dropped rows that one kept negative stands for.
+
 No draw depends on the scores, so two models' resamples are paired.
 """
 
@@ -57,9 +61,13 @@ class Units:
         self.effective = min(map(effective_units, sizes))
         # An unseen negative is one row. An unseen positive stands for a whole unit of them.
         typical = sizes[1].sum() / effective_units(sizes[1])
+        heaviest = 1 if weights is None else weights[self._members[0]].max()
         self.unseen_sizes: tuple[Number, Number] = (
-            (1, round(typical)) if weights is None else (weights[self._members[0]].max(), typical)
+            heaviest,
+            round(typical) if weights is None else typical,
         )
+        self.dropped: Number = 0 if weights is None else heaviest - weights.min()
+        """The weight that the heaviest negative has beyond that of a single row."""
 
     def _sizes(self, members: Indices) -> Counts:
         """Return how many of some rows each unit has, or their weight."""
@@ -143,6 +151,8 @@ class Resampler:
             counts[best_place] += size * at_best
             for _ in range(like_others):
                 counts[self._places[self._units.draw_row(1 - label, rng)] ^ 1] += size
+        if self._units.dropped:
+            counts[0] += self._units.dropped * rng.negative_binomial(0.5, 0.5)
 
 
 @kernel
