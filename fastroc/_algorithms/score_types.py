@@ -74,6 +74,11 @@ class ScoreType(NamedTuple):
             score = min(math.floor(value), greatest)
         return np.array([score] if least <= score <= greatest else [], self.dtype)
 
+    def last_key(self, threshold: object) -> int | None:
+        """Return the greatest key that a threshold flags, or None if it can flag nothing."""
+        keys = self.to_keys(self.last_flagged(threshold))
+        return int(keys[0]) if len(keys) else None
+
 
 def score_type(dtype: np.dtype[Any], direction: Direction) -> ScoreType:
     """Return how scores of a Boolean, integer or float type are ranked."""
@@ -117,11 +122,6 @@ class Scores(NamedTuple):
         """Return the keys of some rows, and refuse NaN."""
         bits = self.bits(block)
         return self.encode(bits, buffers.take("keys", len(bits), np.int64))
-
-    def last_key(self, threshold: object) -> int | None:
-        """Return the greatest key that a threshold flags, or None if it can flag nothing."""
-        keys = self.type.to_keys(self.type.last_flagged(threshold))
-        return int(keys[0]) if len(keys) else None
 
     def flag(self, block: slice, last_key: int | None, flags: Mask) -> Mask:
         """Fill `flags` for a block, and refuse NaN."""

@@ -25,7 +25,7 @@ def read_flags(
         return Flags(*shape, labels.mask, functools.partial(predictions.mask, name="flagged"))
     labels = Labels(truth, find_classes((truth,), pos_label))
     scores = read_scores(predicted, direction)
-    last_key = scores.last_key(threshold)
+    last_key = scores.type.last_key(threshold)
 
     def flagged(block: slice, buffers: Buffers) -> Mask:
         flags = buffers.take("flagged", block.stop - block.start, np.uint8)

@@ -145,9 +145,7 @@ class Events(Built):
         >>> fastroc.events([0, 1, 1, 0, 0, 1], [1, 2, 9, 3, 1, 4], block=2).delays(5)
         array([ 1., nan])
         """
-        scores = self._scored_sweep._score_type
-        last_keys = scores.to_keys(scores.last_flagged(threshold))
-        caught, ticks = self._watched.delays(last_keys[0] if len(last_keys) else None)
+        caught, ticks = self._watched.delays(self._scored_sweep._score_type.last_key(threshold))
         delays = self._no_delays()
         delays[caught] = ticks.astype(delays.dtype)
         return delays

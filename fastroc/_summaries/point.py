@@ -99,7 +99,7 @@ class OperatingPoint(Built):
         if self._rule in ("nothing", "everything"):
             return np.full(len(column.values), self._rule == "everything")
         flags = np.empty(len(column.values), np.uint8)
-        return scores.flag(slice(None), scores.last_key(self.threshold), flags).view(np.bool_)
+        return scores.flag(slice(None), scores.type.last_key(self.threshold), flags).view(np.bool_)
 
     def __repr__(self) -> str:
         shown = repr if isinstance(self.threshold, str) else str
