@@ -19,7 +19,7 @@ from fastroc.cli._measuring.results import (
     models_of,
 )
 from fastroc.cli._options.commands import Compare, Merge, Options, Report
-from fastroc.cli._options.request import Score
+from fastroc.cli._options.plan import Score
 from fastroc.cli._printing.picture import draw
 from fastroc.cli._printing.strict_json import print_json
 from fastroc.cli._printing.tables import print_comparison, print_report
@@ -55,9 +55,9 @@ def _report(options: Report) -> Exit:
     from fastroc.cli._measuring.samples import named_groups
     from fastroc.cli._reading.batches import Batches
 
-    request, sources = options.request(), find_sources(options.paths)
+    sources = find_sources(options.paths)
     check_outputs([options.save, options.plot], [source.path for source in sources])
-    batches = Batches(sources, request, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
+    batches = Batches(sources, options, MAX_SKETCHED_GROUPS if options.sketch else MAX_GROUPS)
 
     counted = measure_files(batches, options)
     measurements = counted.in_order(named_groups(options.by, batches.meanings.groups.shown()))
@@ -87,7 +87,7 @@ def _compare(options: Compare) -> Exit:
     from fastroc.cli._measuring.comparison import compare_scores
     from fastroc.cli._reading.batches import Batches
 
-    batches = Batches(find_sources(options.paths), options.request(), MAX_GROUPS)
+    batches = Batches(find_sources(options.paths), options, MAX_GROUPS)
 
     cautions: list[str] = []
     gate = Gate()

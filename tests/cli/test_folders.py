@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import fastroc
-from fastroc.cli._options.request import Request
+from fastroc.cli._options.parsing import parse_arguments
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
 from fastroc.cli._reading.paths import (
@@ -148,10 +148,8 @@ def test_a_total_is_refused_just_where_the_next_run_would_find_it(pattern, outpu
 def test_a_second_pass_gives_the_same_groups_and_repeats_no_note(command, capsys):
     for name in "ba":
         command.write(f"job/{name}.csv", CLEAN * 2)
-    request = Request(
-        "label", ["score"], [], {}, None, None, ["file", "label"], [], None, False, [], None
-    )
-    batches = Batches(find_sources(["job"]), request, 10)
+    typed = "report job --label label --score score --by file --by label"
+    batches = Batches(find_sources(["job"]), parse_arguments(typed.split()), 10)
     first, second = (batches.joined().group.values.tolist() for _ in range(2))
     assert first == second == [0, 1, 0, 1, 1, 0] * 2 + [2, 3, 2, 3, 3, 2] * 2
     assert capsys.readouterr().err.count("\n") == 1

@@ -254,8 +254,8 @@ def test_the_rows_of_a_table_have_no_order_for_events(iceberg, command):
     write_deltalake("delta", OLD)
     for path in ("t", "delta"):
         with pytest.raises(fastroc.InputError, match="Give --events a --time"):
-            joined(path, has_events=True)
-        assert len(joined(path, has_events=True, time="day").time.values) == len(OLD)
+            joined(path, events="5")
+        assert len(joined(path, events="5", time="day").time.values) == len(OLD)
 
 
 def test_a_table_names_the_extra_that_it_needs(command, monkeypatch):

@@ -1,5 +1,6 @@
 """Columns of times: however they are written, they read as their ISO twins do, or are refused."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from deltalake import write_deltalake
 from pyarrow import feather
 
 import fastroc
-from fastroc.cli._options.request import Request
+from fastroc.cli._options.parsing import parse_arguments
 from fastroc.cli._reading import time_texts
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.formats import text
@@ -152,8 +153,8 @@ def test_an_unknown_zone_is_named_whatever_the_columns_role(hours, command):
 
 
 def joined(path, **options):
-    plain = Request("label", ["score"], [], {}, None, None, [], [], None, False, [], None)
-    return Batches(find_sources([path]), plain._replace(**options), 10).joined()
+    plain = parse_arguments(["report", path, "--label=label", "--score=score"])
+    return Batches(find_sources([path]), dataclasses.replace(plain, **options), 10).joined()
 
 
 def times_in(command, written, time="t", **options):
@@ -245,7 +246,7 @@ def test_fractions_of_a_second_are_kept(time, written, nanoseconds, command):
 )
 def test_the_first_value_says_whether_times_are_numbers(written, expected, command, monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE", 30)
-    times, missing = times_in(command, ["NA"] * 20 + [written], omit=True)
+    times, missing = times_in(command, ["NA"] * 20 + [written], missing="omit")
     assert (times[-1], missing.tolist()) == (expected, [True] * 20 + [False])
 
 
@@ -290,7 +291,7 @@ def test_a_cluster_follows_the_unit_of_the_same_columns_times(unit, hours, comma
 def test_row_order_is_no_time_where_a_clusters_column_falls(cluster, hours, command):
     def read(rows, **options):
         rows.assign(depth=rows.index // 2).to_parquet("data.parquet")
-        return len(joined("data.parquet", cluster=cluster, has_events=True, **options).label.values)
+        return len(joined("data.parquet", cluster=cluster, events="5", **options).label.values)
 
     by_well, swapped = hours.sort_values(["well", "t"]), hours.iloc[[0, 3, 1, *range(4, 900)]]
     assert read(hours) == read(hours, series=["well"]) == read(hours[::-1], time="t") == 900

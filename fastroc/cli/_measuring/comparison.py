@@ -21,7 +21,7 @@ from fastroc.cli._measuring.samples import (
     usable_rows,
 )
 from fastroc.cli._options.commands import Compare
-from fastroc.cli._options.request import Plan
+from fastroc.cli._options.plan import Plan
 from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.meanings import Batch
 

@@ -10,7 +10,7 @@ from fastroc._errors import InputError, silenced
 from fastroc.cli._measuring.results import Json, ends_of
 from fastroc.cli._measuring.samples import Sample, usable_rows
 from fastroc.cli._options.commands import OfRows
-from fastroc.cli._options.request import Plan
+from fastroc.cli._options.plan import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 
 EVENT_FIELDS = (

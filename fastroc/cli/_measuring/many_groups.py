@@ -10,7 +10,7 @@ from fastroc._errors import silenced
 from fastroc._types import Array
 from fastroc.cli._measuring.results import Json, Measurement, ends_of
 from fastroc.cli._measuring.samples import ALL_ROWS, Sample, usable_rows
-from fastroc.cli._options.request import Plan
+from fastroc.cli._options.plan import Plan
 from fastroc.cli._reading.meanings import Batch
 
 _LEVEL = 0.95

@@ -22,7 +22,7 @@ from fastroc.cli._measuring.samples import (
     usable_rows,
 )
 from fastroc.cli._options.commands import Report
-from fastroc.cli._options.request import Plan
+from fastroc.cli._options.plan import Plan
 from fastroc.cli._reading.meanings import Batch
 
 MANY_GROUPS = 1000

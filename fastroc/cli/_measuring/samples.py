@@ -10,7 +10,7 @@ from fastroc import Sweep
 from fastroc._algorithms.rows import Rows
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._types import Array, Direction
-from fastroc.cli._options.request import Plan
+from fastroc.cli._options.plan import Plan
 from fastroc.cli._reading.meanings import Batch, Values
 
 ALL_ROWS = slice(None)

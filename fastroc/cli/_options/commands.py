@@ -3,6 +3,7 @@
 A field's name gives its flag, and its annotation the type, the placeholder and the help.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,13 +15,16 @@ from fastroc._algorithms.uncertainty.percentiles import MAX_RESAMPLES
 from fastroc._arguments import non_negative, rate
 from fastroc._errors import InputError
 from fastroc.cli._exits import tell
-from fastroc.cli._options.request import Quoting, Request, parse_width
 from fastroc.cli._spelling import typed_number
 
 _PICTURES = ".png", ".svg", ".pdf", ".jpg", ".jpeg"
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
+_MAX_SECONDS = 100_000 * _SECONDS["d"]
+Quoting = Literal["double", "backslash", "none"]
+"""How a quote is written inside a field of delimited text."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class OfRows:
     """The options of the commands that read rows."""
 
@@ -46,6 +50,22 @@ class OfRows:
         Quoting | None, "double|backslash|none", "How CSV or TSV writes a quote inside a field."
     ]
     json: Annotated[bool, "", "Print JSON instead of tables."]
+
+    def scores(self) -> list[str]:
+        """Return the columns of scores, as they were typed."""
+        raise NotImplementedError
+
+    def flags(self) -> list[str]:
+        """Return the columns of hard predictions, as they were typed."""
+        return []
+
+    def thresholds(self) -> list[tuple[str | None, float]]:
+        """Return each threshold, after the name of its score if it was given one."""
+        return []
+
+    def takes_row_order_for_time(self) -> bool:
+        """Tell whether the result depends on the order of the rows."""
+        return self.events is not None and self.time is None
 
     def block_and_tolerance(self) -> tuple[Any, Any]:
         """Return the two widths of --events: rows, or with --time, numbers or durations."""
@@ -84,44 +104,19 @@ class OfRows:
             non_negative("--max-per-day", self.max_per_day)
             if not has_durations:
                 raise InputError("--max-per-day needs timestamps, as in --time COL --events 1h.")
-        for name, given in (("--series", self.series), ("--time", self.time)):
-            if given and not self._has_widths():
-                tell(f"warning: {name} has no effect without --events or --cluster COL:WIDTH.")
+        if self.events is None and ":" not in (self.cluster or ""):
+            for name, given in (("--series", self.series), ("--time", self.time)):
+                if given:
+                    tell(f"warning: {name} has no effect without --events or --cluster COL:WIDTH.")
+            self.series, self.time = [], None
         if self.bootstrap is not None and not 2 <= self.bootstrap <= MAX_RESAMPLES:
             raise InputError(
                 f"--bootstrap takes from 2 to {MAX_RESAMPLES:,} resamples, such as 1000, "
                 f"not {self.bootstrap}."
             )
 
-    def _request(
-        self, scores: list[str], flags: list[str], thresholds: dict[str | None, float]
-    ) -> Request:
-        return Request(
-            label=self.label,
-            scores=scores,
-            flags=flags,
-            thresholds=thresholds,
-            positive=self.positive,
-            weight=self.weight,
-            by=self.by,
-            series=self.series if self._has_widths() else [],
-            cluster=self._used_cluster(),
-            omit=self.missing == "omit",
-            nulls=self.null,
-            quoting=self.quoting and Quoting(self.quoting),
-            time=self.time if self._has_widths() else None,
-            has_events=self.events is not None,
-        )
 
-    def _used_cluster(self) -> str | None:
-        return self.cluster
-
-    def _has_widths(self) -> bool:
-        """Tell whether rows are cut into stretches, which is what --series and --time are for."""
-        return ":" in (self._used_cluster() or "") or self.events is not None
-
-
-@dataclass(frozen=True)
+@dataclass
 class Publishing:
     """The options of the commands that print a report."""
 
@@ -148,7 +143,7 @@ class Publishing:
             raise InputError("--plot needs matplotlib. Install it with: pip install matplotlib")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report(Publishing, OfRows):
     """Measure detectors, and say which to deploy for which costs.
 
@@ -163,7 +158,7 @@ class Report(Publishing, OfRows):
     sketch: Annotated[bool, "", "Use constant memory, and bound the AUC."]
 
     def check(self) -> None:
-        """Refuse bad options before any file is read."""
+        """Refuse bad options before any file is read, and drop those that have no effect."""
         if not (self.score or self.flag):
             raise InputError("Name a column of scores with --score.")
         of_scores = {
@@ -183,13 +178,15 @@ class Report(Publishing, OfRows):
         if self.min_auc is not None:
             rate("--min-auc", self.min_auc)
         self.top_k()
+        self.thresholds()
         needing_rows = {"--events": self.events, "--top": self.top, "--bootstrap": self.bootstrap}
         for name, value in needing_rows.items():
             if self.sketch and value is not None:
                 raise InputError(f"{name} needs more than a sketch keeps. Drop --sketch.")
-        if self.cluster and not self._used_cluster():
+        if self.cluster and not (self.has_closed_intervals() or self.bootstrap):
             cause = "a sketch gives no interval" if self.sketch else "weights need --bootstrap N"
             tell(f"warning: --cluster has no effect, since {cause}.")
+            self.cluster = None
         self._check_rows()
         super().check()
 
@@ -200,7 +197,7 @@ class Report(Publishing, OfRows):
     def needs_every_row(self) -> bool:
         """Tell whether an option needs more of the rows than where each curve turns."""
         saves_sweep = self.save and self.score  # Only a complete sweep can be added to others.
-        return bool(self.by or self._used_cluster() or self.events or self.bootstrap or saves_sweep)
+        return bool(self.by or self.cluster or self.events or self.bootstrap or saves_sweep)
 
     def optional_fields(self) -> list[str]:
         """Return the fields that the options add to each result."""
@@ -216,16 +213,20 @@ class Report(Publishing, OfRows):
         """Return the rows, or the weight, that --top flags."""
         return None if self.top is None else non_negative("--top", _number("--top", self.top))
 
-    def request(self) -> Request:
-        """Return what to read."""
-        return self._request(self.score, self.flag, _thresholds(self.threshold))
+    def scores(self) -> list[str]:
+        return self.score
 
-    def _used_cluster(self) -> str | None:
-        has_interval = self.has_closed_intervals() or self.bootstrap
-        return self.cluster and (self.cluster if has_interval else None)
+    def flags(self) -> list[str]:
+        return self.flag
+
+    def thresholds(self) -> list[tuple[str | None, float]]:
+        parts = (text.rpartition("=") for text in self.threshold)
+        return [
+            (name.strip() if sign else None, _number("--threshold", t)) for name, sign, t in parts
+        ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Compare(OfRows):
     """Test two detectors on the same rows.
 
@@ -237,7 +238,7 @@ class Compare(OfRows):
     max_drop: Annotated[float | None, "D", "Fail if the candidate's AUC is more than D lower."]
 
     def check(self) -> None:
-        """Refuse bad options before any file is read."""
+        """Refuse bad options before any file is read, and drop those that have no effect."""
         self._check_rows()
         if self.weight and self.bootstrap is None:
             raise InputError("The test has no weights. Add --bootstrap 1000, or drop --weight.")
@@ -248,12 +249,11 @@ class Compare(OfRows):
                 f"--max-drop is a difference of AUCs, such as 0.01, not {self.max_drop}."
             )
 
-    def request(self) -> Request:
-        """Return what to read. The baseline is the first score."""
-        return self._request([self.baseline, self.candidate], [], {})
+    def scores(self) -> list[str]:
+        return [self.baseline, self.candidate]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Merge(Publishing):
     """Add summaries that --save wrote, and report on their rows."""
 
@@ -263,20 +263,23 @@ class Merge(Publishing):
 Options = Report | Compare | Merge
 
 
+def parse_width(option: str, text: str) -> float | timedelta:
+    """Return a number such as 10, or a duration such as 5min, from an option as it was typed."""
+    unit = next((unit for unit in _SECONDS if text.endswith(unit)), "")
+    width = typed_number(text.removesuffix(unit))
+    if width is None or not 0 <= width < math.inf:
+        raise InputError(
+            f"In {option}, the width must be a number that is not negative. "
+            "For times, add s, min, h or d, as in 5min."
+        )
+    if not unit:
+        return width
+    if width and not 0.001 <= width * _SECONDS[unit] <= _MAX_SECONDS:
+        raise InputError(f"In {option}, the width must lie from 0.001s to 100000d.")
+    return timedelta(seconds=width * _SECONDS[unit])
+
+
 def _number(option: str, text: str) -> float:
     if (number := typed_number(text)) is None:
         raise InputError(f"{option} must be a plain number, not {text!r}.")
     return number
-
-
-def _thresholds(typed: list[str]) -> dict[str | None, float]:
-    """Return the last threshold for each name or for None, in the order that those were typed."""
-    last: dict[str | None, str] = {}
-    for text in typed:
-        name, is_named, value = text.rpartition("=")
-        key = name.strip() if is_named else None
-        if key in last:
-            advice = "" if is_named else " Give each score its own with NAME=T."
-            tell(f"warning: --threshold {text} replaces the earlier {last.pop(key)}.{advice}")
-        last[key] = value
-    return {key: _number("--threshold", value) for key, value in last.items()}

@@ -7,14 +7,13 @@ from typing import Any, Literal, get_args, get_type_hints
 import click
 
 from fastroc.cli._exits import Exit, tell
-from fastroc.cli._options.commands import Compare, Merge, Options, Report
-from fastroc.cli._options.request import Quoting
+from fastroc.cli._options.commands import Compare, Merge, Options, Quoting, Report
 
 _TYPES: dict[object, Any] = {
     int | None: int,
     float | None: float,
     Path | None: Path,
-    Quoting | None: click.Choice(list(map(str, Quoting))),
+    Quoting | None: click.Choice(get_args(Quoting)),
     Literal["error", "omit"] | None: click.Choice(["error", "omit"]),
 }
 """What Click makes of the text of an option, by the type of its field. The others stay text."""

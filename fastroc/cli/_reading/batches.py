@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc.cli._exits import Notices
-from fastroc.cli._options.request import Plan, Request, parse
+from fastroc.cli._options.commands import OfRows
+from fastroc.cli._options.plan import Plan, header_hints, parse
 from fastroc.cli._reading.columns import FileColumn
 from fastroc.cli._reading.formats import open_table
 from fastroc.cli._reading.formats.reader import Guidance, Reader, Steps
@@ -36,12 +37,12 @@ class Batches:
     plan: Plan
     meanings: Meanings
 
-    def __init__(self, sources: list[Source], request: Request, max_groups: int) -> None:
+    def __init__(self, sources: list[Source], options: OfRows, max_groups: int) -> None:
         table = next(filter(None, (source.table for source in sources)), None)
-        if table and request.takes_row_order_for_time():
+        if table and options.takes_row_order_for_time():
             raise InputError(f"{table}, whose rows have no order. Give --events a --time COLUMN.")
-        self._sources, self._request, self._max_groups = sources, request, max_groups
-        self._guidance = Guidance(request.hints(), request.nulls, request.quoting, Notices())
+        self._sources, self._options, self._max_groups = sources, options, max_groups
+        self._guidance = Guidance(header_hints(options), options.null, options.quoting, Notices())
         self._in_other_parts: dict[str, tuple[Steps, set[Steps]]] = {}
         self._first_stamps: list[object] | None = None
 
@@ -109,21 +110,21 @@ class Batches:
         if batch is None:
             nothing = Values(np.zeros(0, bool), np.zeros(0, bool))
             detectors = dict.fromkeys([*self.plan.scores, *self.plan.flags], nothing)
-            yield Batch(nothing, detectors, nothing if self._request.weight else None)
+            yield Batch(nothing, detectors, nothing if self._options.weight else None)
 
     def _read(self, reader: Reader, source: Source) -> Iterator[Batch]:
         if not hasattr(self, "plan"):
-            self.plan = parse(self._request, lambda name: reader.find(name) is not None)
-            self.meanings = Meanings(self._request, self.plan, self._max_groups)
+            self.plan = parse(self._options, lambda name: reader.find(name) is not None)
+            self.meanings = Meanings(self._options, self.plan, self._max_groups)
         constants = {folded(name): value for name, value in source.constants.items()}
-        found = {name: reader.find(name) for name in self.plan.columns(self._request)}
+        found = {name: reader.find(name) for name in self.plan.columns(self._options)}
         for name, steps in found.items():
             if steps is None and folded(name) not in constants:
                 found[name] = self._find_in_other_parts(name, reader, source)
         wanted = list(dict.fromkeys(filter(None, found.values())))
         if not wanted:
             raise _unknown_column(reader, next(iter(found)), source)
-        nulls, notices = self._request.nulls, self._guidance.notices
+        nulls, notices = self._options.null, self._guidance.notices
         columns = {
             name: FileColumn(reader, name, [*nulls, *reader.nulls(steps or ())], notices)
             for name, steps in found.items()

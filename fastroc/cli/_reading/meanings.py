@@ -9,7 +9,8 @@ import numpy as np
 from fastroc._algorithms.tables.numbering import number
 from fastroc._errors import InputError
 from fastroc._types import Array
-from fastroc.cli._options.request import ORDERINGS, Condition, Plan, Request
+from fastroc.cli._options.commands import OfRows
+from fastroc.cli._options.plan import ORDERINGS, Condition, Plan
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
 from fastroc.cli._reading.keys import Groups, ManyKeys, TooManyKeysError, paired
 from fastroc.cli._reading.times import Clock
@@ -45,22 +46,22 @@ class Batch(NamedTuple):
 class Meanings:
     """Turns columns into batches. It remembers the two classes, and the keys seen so far."""
 
-    def __init__(self, request: Request, plan: Plan, max_groups: int) -> None:
-        self.groups = Groups(len(request.by), max_groups)
-        self._request, self._plan = request, plan
+    def __init__(self, options: OfRows, plan: Plan, max_groups: int) -> None:
+        self.groups = Groups(len(options.by), max_groups)
+        self._options, self._plan = options, plan
         self._clusters = ManyKeys()
         self._clock = Clock("ns", plan.time and plan.time.unit)
         self._cluster_clock = Clock("us")
         if plan.cluster and plan.time and folded(plan.cluster.column) == folded(plan.time.column):
             self._cluster_clock = self._clock
-        self._series = Groups(len(request.series))
+        self._series = Groups(len(options.series))
         self._classes: list[object] = (
-            [1, 0] if request.positive is None else [meaning(request.positive)]
+            [1, 0] if options.positive is None else [meaning(options.positive)]
         )
 
     def batch(self, columns: dict[str, FileColumn]) -> Batch:
         """Return the loaded rows of the columns."""
-        request, plan = self._request, self._plan
+        options, plan = self._options, self._plan
         label = self._truth(columns[plan.label.column], plan.label, self._label_code)
         detectors = {name: self._numbers(columns[s.column]) for name, s in plan.scores.items()}
         for name, flag in plan.flags.items():
@@ -69,10 +70,10 @@ class Meanings:
         return Batch(
             label,
             detectors,
-            None if request.weight is None else self._weights(columns[request.weight]),
+            None if options.weight is None else self._weights(columns[options.weight]),
             self._group(columns),
             plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width, time),
-            self._combined([columns[name] for name in request.series], self._series),
+            self._combined([columns[name] for name in options.series], self._series),
             time,
         )
 
@@ -92,7 +93,7 @@ class Meanings:
             numbers, self._clusters = self._clusters.numbers_of(values), ManyKeys()  # Frees them.
             return rows._replace(cluster=Values(numbers, missing))
         series = rows.series or rows.group
-        if self._request.takes_row_order_for_time() and _falls(rows.cluster, series):
+        if self._options.takes_row_order_for_time() and _falls(rows.cluster, series):
             raise InputError(
                 f"--events takes the order of the rows for time, but {column!r} does not rise in "
                 f"them. Add --time {column}, or --series if it starts again in each series."
@@ -106,7 +107,7 @@ class Meanings:
         return rows._replace(cluster=Values(clusters, missing))
 
     def _allowed(self, column: FileColumn, values: Array, missing: Array) -> Values:
-        if not self._request.omit and missing.any():
+        if self._options.missing != "omit" and missing.any():
             complaint = "the value is missing. Pass --missing omit to leave such rows out."
             raise column.error(np.argmax(missing), complaint)
         return Values(values, missing)
@@ -142,7 +143,7 @@ class Meanings:
         if label not in classes:
             if isinstance(label, float) and not label.is_integer():
                 raise RefusedError("is not a class label. Compare the column, as in 'COLUMN>0.5'.")
-            if self._request.positive is None:
+            if self._options.positive is None:
                 hint = " Outlier detectors mark outliers with -1." * (label == -1)
                 raise RefusedError(
                     "is not 0, 1, true or false. Name the positive value: --positive VALUE for "
@@ -186,10 +187,10 @@ class Meanings:
 
     def _group(self, columns: dict[str, FileColumn]) -> Values | None:
         try:
-            return self._combined([columns[name] for name in self._request.by], self.groups)
+            return self._combined([columns[name] for name in self._options.by], self.groups)
         except TooManyKeysError:
             raise InputError(
-                f"--by {' --by '.join(self._request.by)} makes more groups than the limit of "
+                f"--by {' --by '.join(self._options.by)} makes more groups than the limit of "
                 f"{self.groups.limit:,}. Choose a coarser column, or call fastroc.auc_by_group."
             ) from None
 

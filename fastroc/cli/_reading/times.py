@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastroc._runtime.threads import SCAN_ROWS, blocks_of
 from fastroc._types import Array
-from fastroc.cli._options.request import NANOSECONDS_IN
+from fastroc.cli._options.plan import NANOSECONDS_IN
 from fastroc.cli._reading.columns import FileColumn, RefusedError, encoded, to_numpy
 from fastroc.cli._reading.time_texts import (
     cast_plain_iso,

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fastroc.cli._options.request import Quoting
 from fastroc.cli._reading.formats.reader import Guidance
 from fastroc.cli._reading.formats.text import NOT_TEXT, Text, decode
 from fastroc.cli._spelling import MISSING_WORDS, folded, number_in
@@ -27,10 +26,10 @@ class Header:
 
     def __init__(self, text: Text, guidance: Guidance) -> None:
         self._text, self._guidance = text, guidance
-        self.quoted = guidance.quoting != Quoting.NONE
+        self.quoted = guidance.quoting != "none"
         limit = MAX_TITLE_LINES + _SAMPLED_ROWS
         lines = [line for _, line in itertools.islice(text.first.lines(), limit)]
-        if guidance.quoting in (None, Quoting.BACKSLASH):
+        if guidance.quoting in (None, "backslash"):
             lines = list(map(_escapes_doubled, lines))
         self._wanted = set(map(folded, guidance.hints))
         first, self.separator = self._find(lines[:MAX_TITLE_LINES])

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from fastroc.cli._options.request import Quoting
+from fastroc.cli._options.commands import Quoting
 from fastroc.cli._reading.formats.text import MAX_LINE, Chunk, Text
 
 _DOUBLED = rb'(?:[^"]++|"")*+'
@@ -45,14 +45,14 @@ class Quotes:
         # No backslash before a quote, and in TSV no line break, since either needs a closer look.
         breaks = rb"\n" if self._tabs else b""
         undoubted = rb'(?:[^"\\%s]++|\\(?!")|"")*+' % breaks
-        if quoting == Quoting.BACKSLASH:
+        if quoting == "backslash":
             undoubted = rb'[^"\\]*+'
         self._undoubted = _records_pattern(separator, undoubted)
         self._standard = _records_pattern(separator, _DOUBLED)
 
     def standardized(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Yield the text in chunks of whole records, with any quote inside a field doubled."""
-        if self._quoting == Quoting.NONE:
+        if self._quoting == "none":
             yield from chunks
             return
         waiting = Chunk(b"", 0)
@@ -68,7 +68,7 @@ class Quotes:
 
     def last_record_start(self, data: bytes, start: int, limit: int) -> int:
         """In standardized text, go from the start of a record to the last start up to `limit`."""
-        if self._quoting == Quoting.NONE or data.find(b'"', start, limit) < 0:
+        if self._quoting == "none" or data.find(b'"', start, limit) < 0:
             return limit
         return _end_of(self._standard, data, start, limit)
 
@@ -149,7 +149,7 @@ def _dialects(separator: bytes, quoting: Quoting | None) -> list[_Dialect]:
     loose = dialect(closed, text, unquoted, _undoubled)
     # In TSV, a field whose quote does not close at its end is text.
     stray = [dialect(rb'(?:[^"\t\n]++|"")*+', padding, text, _undoubled)] * (separator == b"\t")
-    if quoting == Quoting.BACKSLASH:
+    if quoting == "backslash":
         return [backslash, *stray]
     return [double, loose, *stray] if quoting else [double, backslash, loose, *stray]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc.cli._exits import Notices
-from fastroc.cli._options.request import Quoting
+from fastroc.cli._options.commands import Quoting
 from fastroc.cli._spelling import folded
 
 Steps = tuple[str | int, ...]

@@ -1,16 +1,15 @@
 """Which columns to read and what they mean, from the options."""
 
-import math
 import operator
 import re
 from collections.abc import Callable
 from datetime import timedelta
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from fastroc._errors import InputError
 from fastroc._types import Direction
 from fastroc.cli._exits import tell
+from fastroc.cli._options.commands import OfRows, parse_width
 from fastroc.cli._spelling import folded, typed_number
 
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -22,16 +21,6 @@ ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
 NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 """The units that a column of numbers may count since 1970."""
 _COMPARISON = re.compile(r"(?s)(.+?)(>=|<=|==|!=|=|>|<)(.*)")
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
-_MAX_SECONDS = 100_000 * _SECONDS["d"]
-
-
-class Quoting(StrEnum):
-    """How a quote is written inside a field of delimited text."""
-
-    DOUBLE = "double"
-    BACKSLASH = "backslash"
-    NONE = "none"
 
 
 class Condition(NamedTuple):
@@ -64,45 +53,8 @@ class Time(NamedTuple):
     unit: str | None
 
 
-class Request(NamedTuple):
-    """The options that say what to read, as they were typed."""
-
-    label: str
-    scores: list[str]
-    flags: list[str]
-    thresholds: dict[str | None, float]
-    """By the name of a score. The one under None is for all the others."""
-    positive: str | None
-    weight: str | None
-    by: list[str]
-    series: list[str]
-    cluster: str | None
-    omit: bool
-    nulls: list[str]
-    quoting: Quoting | None
-    time: str | None = None
-    has_events: bool = False
-
-    def takes_row_order_for_time(self) -> bool:
-        """Tell whether the result depends on the order of the rows."""
-        return self.has_events and self.time is None
-
-    def hints(self) -> list[str]:
-        """Return every column name that the options might mean, to recognise a header by."""
-        typed = [self.label, *self.scores, *self.flags, self.weight, self.cluster, self.time]
-        typed += [*self.by, *self.series]
-        if "" in typed:
-            raise InputError("An option names an empty column. Is a shell variable unset?")
-        return [
-            name
-            for text in filter(None, typed)
-            for name in (text, text.rpartition(":")[0], re.split("[<>=!]", text)[0])
-            if name
-        ]
-
-
 class Plan(NamedTuple):
-    """A request that has been parsed. Detectors are keyed by the names that the report shows."""
+    """The parsed columns of a request. Detectors are keyed by the names that the report shows."""
 
     label: Condition
     scores: dict[str, Score]
@@ -110,18 +62,31 @@ class Plan(NamedTuple):
     cluster: Cluster | None
     time: Time | None
 
-    def columns(self, request: Request) -> list[str]:
+    def columns(self, options: OfRows) -> list[str]:
         """Return the names of the columns to read."""
         detectors: list[Score | Condition] = [*self.scores.values(), *self.flags.values()]
-        names = [self.label.column, *(each.column for each in detectors), *request.by]
-        names += request.series
-        names += filter(None, [request.weight])
+        names = [self.label.column, *(each.column for each in detectors)]
+        names += filter(None, [*options.by, *options.series, options.weight])
         names += [role.column for role in (self.cluster, self.time) if role]
         return list(dict.fromkeys(names))
 
 
-def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
-    """Parse a request. Text that is a column's whole name is always that column."""
+def header_hints(options: OfRows) -> list[str]:
+    """Return every column name that the options might mean, to recognise a header by."""
+    typed = [options.label, *options.scores(), *options.flags(), *options.by, *options.series]
+    texts = [*typed, options.weight, options.cluster, options.time]
+    if "" in texts:
+        raise InputError("An option names an empty column. Is a shell variable unset?")
+    return [
+        name
+        for text in filter(None, texts)
+        for name in (text, text.rpartition(":")[0], re.split("[<>=!]", text)[0])
+        if name
+    ]
+
+
+def parse(options: OfRows, is_column: Callable[[str], bool]) -> Plan:
+    """Parse the options. Text that is a column's whole name is always that column."""
 
     def condition(text: str) -> Condition:
         return Condition(text) if is_column(text) else _condition(text)
@@ -132,11 +97,12 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
             return Score(text, "higher")
         return Score(column, "lower" if suffix.lower() == "lower" else "higher")
 
-    label = condition(request.label)
-    if label.relation and request.positive is not None:
+    label = condition(options.label)
+    if label.relation and options.positive is not None:
         raise InputError("--label has a comparison, which says what is positive. Drop --positive.")
-    scores = {text: score(text) for text in request.scores}
-    flags = {text: condition(text) for text in request.flags}
+    scores = {text: score(text) for text in options.scores()}
+    scores = _with_thresholds(scores, options)
+    flags = {text: condition(text) for text in options.flags()}
     columns = [each.column for each in scores.values()] + [each.column for each in flags.values()]
 
     def shown(text: str, column: str) -> str:
@@ -147,52 +113,34 @@ def parse(request: Request, is_column: Callable[[str], bool]) -> Plan:
 
     return Plan(
         label,
-        {
-            shown(text, each.column): each
-            for text, each in _with_thresholds(scores, request).items()
-        },
+        {shown(text, each.column): each for text, each in scores.items()},
         {shown_flag(text, each.column): each for text, each in flags.items()},
-        _cluster(*_split(request.cluster, is_column)) if request.cluster else None,
-        _time(*_split(request.time, is_column)) if request.time else None,
+        _cluster(*_split(options.cluster, is_column)) if options.cluster else None,
+        _time(*_split(options.time, is_column)) if options.time else None,
     )
 
 
-def parse_width(option: str, text: str) -> float | timedelta:
-    """Return a number such as 10, or a duration such as 5min, from an option as it was typed."""
-    unit = next((unit for unit in _SECONDS if text.endswith(unit)), "")
-    width = typed_number(text.removesuffix(unit))
-    if width is None or not 0 <= width < math.inf:
-        raise InputError(
-            f"In {option}, the width must be a number that is not negative. "
-            "For times, add s, min, h or d, as in 5min."
-        )
-    if not unit:
-        return width
-    if width and not 0.001 <= width * _SECONDS[unit] <= _MAX_SECONDS:
-        raise InputError(f"In {option}, the width must lie from 0.001s to 100000d.")
-    return timedelta(seconds=width * _SECONDS[unit])
-
-
-def _with_thresholds(scores: dict[str, Score], request: Request) -> dict[str, Score]:
-    """Give each score its threshold. A name is a --score as it was typed, or its column."""
-    by_score: dict[str, float] = {}
-    for name, threshold in request.thresholds.items():
-        if name is None:
-            continue
-        named = [text for text, score in scores.items() if folded(name) == folded(score.column)]
-        named = [name] if name in scores else named
-        if len(named) != 1:
-            raise InputError(
-                f"--threshold {name}={threshold} must name one --score: "
-                f"{' or '.join(map(repr, scores))}."
-            )
-        if (earlier := by_score.get(named[0])) is not None:  # Under another spelling.
-            tell(f"warning: --threshold {name}={threshold} replaces the earlier {earlier}.")
-        by_score[named[0]] = threshold
+def _with_thresholds(scores: dict[str, Score], options: OfRows) -> dict[str, Score]:
+    """Give each score its last threshold, or else the last one that has no name."""
+    last: dict[str | None, float] = {}
+    for name, threshold in options.thresholds():
+        typed = f"--threshold {threshold if name is None else f'{name}={threshold}'}"
+        score = None if name is None else _score_named(name, scores, typed)
+        if score in last:
+            advice = " Give each score its own with NAME=T." * (name is None)
+            tell(f"warning: {typed} replaces the earlier {last[score]}.{advice}")
+        last[score] = threshold
     return {
-        text: score._replace(threshold=by_score.get(text, request.thresholds.get(None)))
-        for text, score in scores.items()
+        text: s._replace(threshold=last.get(text, last.get(None))) for text, s in scores.items()
     }
+
+
+def _score_named(name: str, scores: dict[str, Score], option: str) -> str:
+    """Return the --score that was typed as this name, or else the one that has it as its column."""
+    named = [text for text, score in scores.items() if folded(name) == folded(score.column)]
+    if name not in scores and len(named) != 1:
+        raise InputError(f"{option} must name one --score: {' or '.join(map(repr, scores))}.")
+    return name if name in scores else named[0]
 
 
 def _condition(text: str) -> Condition:
