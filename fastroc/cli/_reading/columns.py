@@ -21,6 +21,7 @@ from fastroc.cli._reading.numbers import (
     false_tie,
     first_long_number,
     first_match,
+    may_have_rounded_integers,
     parse_plain,
     plain_spelling,
 )
@@ -154,12 +155,11 @@ class FileColumn:
     def _check_rounding(self, texts: Any, floats: Any) -> None:
         """Refuse integers or typed decimals that became a tie. Other text stands for floats."""
         decimals = pa.types.is_decimal(self.raw.type)
-        least = 0 if decimals else EXACT_IN_FLOAT64
-        if (pc.max(pc.abs(floats)).as_py() or 0) < least:
+        if not (decimals or may_have_rounded_integers(floats)):
             return
         if (row := first_long_number(texts, integers_only=not decimals)) < 0:
             return
-        if tie := false_tie(texts, least):
+        if tie := false_tie(texts, least=0 if decimals else EXACT_IN_FLOAT64):
             raise self.error(
                 pc.index(texts, tie[1]).as_py(),
                 f"{_shown(tie[1])} would tie with {_shown(tie[0])}, since no 64-bit type holds "
@@ -198,13 +198,12 @@ class FileColumn:
             if number_in(text) is None:
                 complaint = "is not a number. If it means missing, use --null."
             raise self.error(row, f"{_shown(text)} {complaint}")
-        marked = pc.match_substring_regex(texts, "[.,]")
-        if (row := pc.index(marked, True).as_py()) < 0:
+        if (row := first_match(texts, "[.,]")) < 0:
             return marks[0]
         if len(marks) == 2:  # Every mark is followed by three digits, so it may group thousands.
             marks = ["," if "," in written[row].as_py() else "."]
             local = self._reader.decimal_comma_likely
-            if not (pc.all(marked).as_py() if local else marks == ["."]):
+            if not (first_match(texts, "[.,]", False) < 0 if local else marks == ["."]):
                 raise self._ambiguous(row, written)
         grouped = first_match(texts, "," if marks == ["."] else r"\.")
         self._groups_thousands |= first_match(texts, "[.,].*[.,]") >= 0

@@ -2,22 +2,20 @@
 
 import array
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastroc._algorithms.tables.numbering import Codebook
+from fastroc._errors import InputError
 from fastroc._types import Array
 from fastroc.cli._reading.columns import MISSING, to_numpy
 from fastroc.cli._spelling import comparable
 
 MIN_WAITING = 1 << 16
 """Fewer keys are not worth a search through the known ones."""
-
-
-class TooManyKeysError(Exception):
-    """There are more keys than the limit."""
 
 
 def paired(first: Array, second: Array, out: Array | None = None) -> Array:
@@ -30,19 +28,18 @@ def paired(first: Array, second: Array, out: Array | None = None) -> Array:
 class Keys:
     """The keys of one column. Texts that look the same are one key."""
 
-    def __init__(self, limit: float) -> None:
+    def __init__(self, check_count: Callable[[int], None]) -> None:
         self.shown: list[str] = []
         """Each key as the files spell it, or in its comparable spelling if they differ."""
         self._numbers: dict[str, int] = {}
-        self._limit = limit
+        self._check_count = check_count
 
     def number_of(self, text: str) -> int:
         """Return a key's number. A new key gets the next one."""
         key = comparable(text)
         number = self._numbers.setdefault(key, len(self.shown))
         if number == len(self.shown):
-            if number >= self._limit:
-                raise TooManyKeysError
+            self._check_count(number + 1)
             self.shown.append(text)
         elif self.shown[number] != text:
             self.shown[number] = key
@@ -90,11 +87,12 @@ class ManyKeys:
 class Groups:
     """The combinations of keys in several columns."""
 
-    def __init__(self, columns: int, limit: float = math.inf) -> None:
-        self.keys, self.limit = [Keys(limit) for _ in range(columns)], limit
+    def __init__(self, columns: list[str], limit: float = math.inf) -> None:
+        self.columns, self._limit = columns, limit
+        self.keys = [Keys(self._check_count) for _ in columns]
         # Columns are combined one at a time. Each after the first numbers the pairs of a
         # combination of the columns before it and one of its keys.
-        self._pairs = [Codebook() for _ in range(columns - 1)]
+        self._pairs = [Codebook() for _ in columns[1:]]
 
     def combine(self, keys: list[Array], missing: Array) -> Array:
         """Return each row's group, from the numbers of its keys."""
@@ -102,8 +100,7 @@ class Groups:
         for next_keys, pairs in zip(keys[1:], self._pairs, strict=True):
             codes = np.empty(np.count_nonzero(~missing), np.uint32)
             pairs.add(paired(groups[~missing], next_keys[~missing]), codes)
-            if len(pairs.keys) > self.limit:
-                raise TooManyKeysError
+            self._check_count(len(pairs.keys))
             groups = np.full(len(missing), MISSING, np.int32)
             groups[~missing] = codes
         return groups
@@ -115,3 +112,10 @@ class Groups:
             halves = (divmod(pair, 1 << 32) for pair in pairs.keys.tolist())
             groups = [(*groups[before], next_keys.shown[key]) for before, key in halves]
         return groups
+
+    def _check_count(self, count: int) -> None:
+        if count > self._limit:
+            raise InputError(
+                f"--by {' --by '.join(self.columns)} makes more groups than the limit of "
+                f"{self._limit:,}. Choose a coarser column, or call fastroc.auc_by_group."
+            )

@@ -12,7 +12,7 @@ from fastroc._types import Array
 from fastroc.cli._options.commands import OfRows
 from fastroc.cli._options.plan import ORDERINGS, Condition, Plan
 from fastroc.cli._reading.columns import MISSING, FileColumn, RefusedError
-from fastroc.cli._reading.keys import Groups, ManyKeys, TooManyKeysError, paired
+from fastroc.cli._reading.keys import Groups, ManyKeys, paired
 from fastroc.cli._reading.times import Clock
 from fastroc.cli._spelling import MISSING_WORDS, folded, meaning, number_in
 
@@ -47,14 +47,14 @@ class Meanings:
     """Turns columns into batches. It remembers the two classes, and the keys seen so far."""
 
     def __init__(self, options: OfRows, plan: Plan, max_groups: int) -> None:
-        self.groups = Groups(len(options.by), max_groups)
+        self.groups = Groups(options.by, max_groups)
         self._options, self._plan = options, plan
         self._clusters = ManyKeys()
         self._clock = Clock("ns", plan.time and plan.time.unit)
         self._cluster_clock = Clock("us")
         if plan.cluster and plan.time and folded(plan.cluster.column) == folded(plan.time.column):
             self._cluster_clock = self._clock
-        self._series = Groups(len(options.series))
+        self._series = Groups(options.series)
         self._classes: list[object] = (
             [1, 0] if options.positive is None else [meaning(options.positive)]
         )
@@ -71,9 +71,9 @@ class Meanings:
             label,
             detectors,
             None if options.weight is None else self._weights(columns[options.weight]),
-            self._group(columns),
+            self._combined(columns, self.groups),
             plan.cluster and self._cluster(columns[plan.cluster.column], plan.cluster.width, time),
-            self._combined([columns[name] for name in options.series], self._series),
+            self._combined(columns, self._series),
             time,
         )
 
@@ -177,22 +177,14 @@ class Meanings:
         codes = column.codes(code_of)
         return self._allowed(column, codes, codes == MISSING)
 
-    def _combined(self, columns: list[FileColumn], known: Groups) -> Values | None:
+    def _combined(self, columns: dict[str, FileColumn], known: Groups) -> Values | None:
         """Return a number for each row's combination of keys, if there are any."""
-        if not columns:
+        if not known.columns:
             return None
-        keys = list(map(self._keys, columns, [each.number_of for each in known.keys]))
+        pairs = zip(known.columns, known.keys, strict=True)
+        keys = [self._keys(columns[name], each.number_of) for name, each in pairs]
         missing = np.logical_or.reduce([key.missing for key in keys])
         return Values(known.combine([key.values for key in keys], missing), missing)
-
-    def _group(self, columns: dict[str, FileColumn]) -> Values | None:
-        try:
-            return self._combined([columns[name] for name in self._options.by], self.groups)
-        except TooManyKeysError:
-            raise InputError(
-                f"--by {' --by '.join(self._options.by)} makes more groups than the limit of "
-                f"{self.groups.limit:,}. Choose a coarser column, or call fastroc.auc_by_group."
-            ) from None
 
     def _cluster(
         self, column: FileColumn, width: float | timedelta | None, time: Values | None

@@ -39,10 +39,16 @@ def plain_spelling(texts: Any, mark: str) -> Any:
     return texts
 
 
+def may_have_rounded_integers(column: Any) -> bool:
+    """Tell whether a column has floats so large that they cannot tell all integers apart."""
+    is_float = pa.types.is_floating(column.type)
+    return bool(is_float and (pc.max(pc.abs(column)).as_py() or 0) >= EXACT_IN_FLOAT64)
+
+
 def parse_plain(texts: Any) -> Any:
     """Return plainly spelled numbers as floats, or as integers if floats could tie them."""
     numbers = texts.cast(pa.float64())
-    if (pc.max(pc.abs(numbers)).as_py() or 0) >= EXACT_IN_FLOAT64:
+    if may_have_rounded_integers(numbers):
         for integer_type in (pa.int64(), pa.uint64()):
             with contextlib.suppress(pa.ArrowInvalid):
                 return texts.cast(integer_type)

@@ -58,7 +58,7 @@ def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
     text = Text(name, stream.content, stream.head)
     start = text.first.data
     # pandas writes a frame without columns as a pair of quotes.
-    if start.strip() in (b"", b'""') and not any(chunk.data.strip() for chunk in text.rest()):
+    if start.strip() in (b"", b'""') and not any(c.data.strip() for c in text.chunks(len(start))):
         return None
     # Read as a header, such a line would put each name above the next column.
     if re.match(rb"(?:#.*\n)*?#(?:fields\t|Fields: )", start):

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from fastroc.cli._reading.formats.header import Header, decoded
+from fastroc.cli._reading.formats.header import Header, decoded, without_empty_end
 from fastroc.cli._reading.formats.quoting import Quotes
 from fastroc.cli._reading.formats.reader import (
     Guidance,
@@ -45,7 +45,7 @@ class DelimitedReader(Reader):
         self.fields, self.diagnosis = flat_fields(header.names), header.diagnosis()
         self.decimal_comma_likely = header.separator == ";"
         self._separator = header.separator.encode()
-        self._required = max((i + 1 for i, name in enumerate(header.names) if name), default=0)
+        self._required = len(without_empty_end(header.names))
 
     def read(self, wanted: list[Steps]) -> Iterator[RawBatch]:
         text, header, positions = self._text, self._header, [int(steps[0]) for steps in wanted]
@@ -53,9 +53,8 @@ class DelimitedReader(Reader):
         quotes = Quotes(text, self._separator, widths, self._guidance.quoting)
         repeats = RepeatedHeaders(text, header, quotes, self._guidance.notices)
         blank_rows = re.compile(rb'\n(?:[ \t\xa0\x1a%s]|\xc2\xa0|"")++(?=\n)' % self._separator)
-        chunks = itertools.chain([text.first.after(header.size)], text.rest())
         chunk = Chunk(b"", 0)
-        for chunk in quotes.standardized(chunks):
+        for chunk in quotes.standardized(text.chunks(header.size)):
             # With a line feed in front, the patterns can find the first line like any other.
             chunk = repeats.blanked(
                 Chunk(blank_rows.sub(b"\n", b"\n" + chunk.data), chunk.line - 1)

@@ -132,6 +132,11 @@ def decoded(fields: list[str]) -> list[str]:
     return [decode(field.encode("latin-1")).strip() for field in fields]
 
 
+def without_empty_end(names: list[str]) -> list[str]:
+    """Return names without the empty ones that trailing separators add."""
+    return names[: max((i + 1 for i, name in enumerate(names) if name), default=0)]
+
+
 def _escapes_doubled(line: bytes) -> bytes:
     r"""Return a line with "" in place of \", unless that would leave a quote open."""
     doubled = line.replace(b'\\"', b'""')

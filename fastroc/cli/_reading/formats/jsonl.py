@@ -12,10 +12,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from fastroc._algorithms.score_types import EXACT_IN_FLOAT64
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.nested import (
     DENSE,
@@ -35,6 +33,7 @@ from fastroc.cli._reading.formats.reader import (
     spelled,
 )
 from fastroc.cli._reading.formats.text import Chunk, Text, decode
+from fastroc.cli._reading.numbers import may_have_rounded_integers
 
 _ARROW_TYPES = {bool: pa.bool_(), float: pa.float64(), str: pa.string()}
 _MAX_DEPTH = 32
@@ -63,7 +62,7 @@ class JsonLinesReader(Reader):
             self.diagnosis = f"It seems to be one JSON document. {_DOCUMENT}"
 
     def read(self, wanted: list[Steps]) -> Iterator[RawBatch]:
-        for chunk in itertools.chain([self._text.first], self._text.rest()):
+        for chunk in self._text.chunks():
             yield self._read_quickly(chunk, wanted) or from_records(
                 [
                     (line, [self._as_text(line, record, steps) for steps in wanted])
@@ -88,7 +87,7 @@ class JsonLinesReader(Reader):
                 if not table.num_rows == chunk.data.count(b"\n") == chunk.data.count(b"}\n"):
                     break  # Some line is blank or is not one object, so rows are not lines.
                 columns = [descend(table[key].combine_chunks(), (*rest,)) for key, *rest in wanted]
-                if any(map(_may_hold_rounded_integers, columns)):
+                if any(map(may_have_rounded_integers, columns)):
                     break
                 gaps = (steps for steps, c in zip(wanted, columns, strict=True) if c.null_count)
                 if any(_may_be_spelled_two_ways(steps, chunk.data) for steps in gaps):
@@ -209,12 +208,6 @@ def _arrow_type(value: Any, integer_type: Any) -> Any:
     if isinstance(value, list):
         return pa.list_(_arrow_type(value[0], integer_type))
     return integer_type if type(value) is int else _ARROW_TYPES[type(value)]
-
-
-def _may_hold_rounded_integers(column: Any) -> bool:
-    if not pa.types.is_floating(column.type):
-        return False
-    return bool((pc.max(pc.abs(column)).as_py() or 0) >= EXACT_IN_FLOAT64)
 
 
 def _bytes_of(text: str) -> bytes:

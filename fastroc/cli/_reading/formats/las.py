@@ -5,7 +5,6 @@ an error, and shift every later value when a row is short.
 """
 
 import io
-import itertools
 import logging
 import re
 from collections.abc import Iterator, Sequence
@@ -57,7 +56,7 @@ class LasReader(Reader):
         width, positions = len(self.fields), [int(steps[0]) for steps in wanted]
         row: list[bytes] = []
         start = opening = 0
-        for chunk in itertools.chain([self._text.first.after(self._start)], self._text.rest()):
+        for chunk in self._text.chunks(self._start):
             records, quoted = [], b'"' in chunk.data or b"'" in chunk.data
             for number, line in chunk.lines():
                 values = line.split()

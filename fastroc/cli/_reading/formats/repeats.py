@@ -5,7 +5,7 @@ import io
 import re
 
 from fastroc.cli._exits import Notices
-from fastroc.cli._reading.formats.header import Header, decoded
+from fastroc.cli._reading.formats.header import Header, decoded, without_empty_end
 from fastroc.cli._reading.formats.quoting import Quotes
 from fastroc.cli._reading.formats.text import Chunk, Text
 from fastroc.cli._spelling import number_in
@@ -20,7 +20,7 @@ class RepeatedHeaders:
     def __init__(self, text: Text, header: Header, quotes: Quotes, notices: Notices) -> None:
         self._text, self._header, self._quotes, self._notices = text, header, quotes, notices
         self._is_influx = ",".join(header.names).startswith(_INFLUX_HEADER)
-        self._names = _without_empty_end(decoded(header.written))
+        self._names = without_empty_end(decoded(header.written))
         # Under names that are all numbers, such as pandas' 0 and 1, an equal row is data.
         self._searched = any(name and number_in(name) is None for name in self._names)
         written = [name.encode("latin-1").strip() for name in header.written if name.strip()]
@@ -67,7 +67,7 @@ class RepeatedHeaders:
         return Chunk(b"".join([*parts, data[copied:]]), chunk.line)
 
     def _is_header(self, record: bytes, chunk: Chunk, start: int) -> bool:
-        names = _without_empty_end(decoded(next(self._header.rows(io.BytesIO(record)))))
+        names = without_empty_end(decoded(next(self._header.rows(io.BytesIO(record)))))
         if names == self._names:
             return True
         if sorted(filter(None, names)) == sorted(filter(None, self._names)):
@@ -77,7 +77,3 @@ class RepeatedHeaders:
                 "Pass the files one by one, without joining them.",
             )
         return False
-
-
-def _without_empty_end(names: list[str]) -> list[str]:
-    return names[: max((i + 1 for i, name in enumerate(names) if name), default=0)]

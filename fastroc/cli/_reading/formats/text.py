@@ -40,7 +40,7 @@ class Chunk(NamedTuple):
 
 
 class Text:
-    """An open text file. `first` is its first chunk, and `rest` yields the others."""
+    """An open text file. `first` is its first chunk, and `chunks` can be taken once."""
 
     def __init__(self, name: str, file: BinaryIO, head: bytes) -> None:
         self.name = name
@@ -51,8 +51,9 @@ class Text:
         self._line = 1
         self.first = Chunk(self._next().data.removeprefix(codecs.BOM_UTF8), 1)
 
-    def rest(self) -> Iterator[Chunk]:
-        """Yield the chunks after the first."""
+    def chunks(self, start: int = 0) -> Iterator[Chunk]:
+        """Yield the text from a line that begins so many bytes into the first chunk."""
+        yield self.first.after(start)
         while (chunk := self._next()).data:
             yield chunk
 
