@@ -71,7 +71,7 @@ def _report(options: Report) -> Exit:
     if options.save and options.by:
         measurements[0].notes.append(f"{options.save} has the summary of all rows, without groups.")
 
-    _publish(measurements, results, options, options.prevalence or counted.prevalence())
+    _publish(measurements, results, options, counted.prevalence(), batches.plan.scores)
     return gate.conclude()
 
 
@@ -114,7 +114,7 @@ def _merge(options: Merge) -> Exit:
     prevalence = positives / (positives + negatives) if positives and negatives else None
 
     results = [measurement.result() | {"passed": True}]
-    _publish([measurement], results, options, options.prevalence or prevalence)
+    _publish([measurement], results, options, prevalence, {})
     return Exit.FINE
 
 
@@ -134,9 +134,11 @@ def _publish(
     measurements: list[Measurement],
     results: list[Json],
     options: Report | Merge,
-    prevalence: float | None,
+    prevalence_in_rows: float | None,
+    scores: dict[str, Score],
 ) -> None:
     """Write the files, and print the report with its notes and warnings."""
+    prevalence = options.prevalence or prevalence_in_rows
     hull = hull_entries(models_of(measurements), options.cost_ratio, prevalence)
     document = {"format": FORMAT, "results": results, "hull": hull}
     if isinstance(options, Report) and options.events:
@@ -153,7 +155,7 @@ def _publish(
     elif options.csv:
         print_csv(results, options.by if isinstance(options, Report) else [])
     else:
-        thresholds = {m.score: m.threshold for m in measurements if m.threshold is not None}
+        thresholds = {name: s.threshold for name, s in scores.items() if s.threshold is not None}
         print_report(document, options, thresholds, prevalence, notes)
         notes = []
     for remark in notes + _first_few("warning", cautions):

@@ -1,7 +1,7 @@
 """Adding batches of rows to the measurement of each detector and group."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,16 +13,10 @@ from fastroc.cli._measuring.incidents import Incidents, ready_for_events
 from fastroc.cli._measuring.many_groups import measurements_by_group
 from fastroc.cli._measuring.resampled import bootstrap_intervals
 from fastroc.cli._measuring.results import Json, Measurement
-from fastroc.cli._measuring.samples import (
-    ALL_ROWS,
-    Sample,
-    class_sizes,
-    rows_by_group,
-    scored_groups,
-    usable_rows,
-)
+from fastroc.cli._measuring.samples import ALL_ROWS, Sample, class_sizes, rows_by_group, usable_rows
 from fastroc.cli._options.commands import Report
 from fastroc.cli._options.plan import Plan
+from fastroc.cli._reading.batches import Batches
 from fastroc.cli._reading.meanings import Batch
 
 MANY_GROUPS = 1000
@@ -30,7 +24,7 @@ MANY_GROUPS = 1000
 
 
 class Measurements:
-    """All that a report measures: `of_all_rows` at once, or from batches and then `finish`."""
+    """All that a report measures: `of_all_rows`, `of_batches`, or by `count` and then `finish`."""
 
     def __init__(self, options: Report) -> None:
         self._options = options
@@ -45,9 +39,7 @@ class Measurements:
             batch = ready_for_events(batch, options)
         at_once = self._has_many_plain_groups(batch)
         for name in batch.detectors if at_once else ():
-            scored = scored_groups(batch, name)
             for number, measurement in enumerate(measurements_by_group(batch, plan, name)):
-                measurement.has_scores = number in scored
                 self._measurements[name, number] = measurement
         for measurement, sample, rows in self._count(batch, plan, in_groups=not at_once):
             is_overall = rows is ALL_ROWS
@@ -60,22 +52,27 @@ class Measurements:
                 measurement.summary = measurement.events = None
         return self
 
-    def add(self, batch: Batch, plan: Plan) -> None:
-        """Add a batch to the counts and the sketches."""
-        for measurement, sample, _ in self._count(batch, plan, in_groups=True):
-            if not sample.is_flag:
-                sketch: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
-                measurement.summary = (measurement.summary or 0) + sketch
+    @classmethod
+    def of_batches(cls, batches: Batches, options: Report) -> Self:
+        """Return the finished counts and sketches, which hold no row after its batch."""
+        self = cls(options)
+        for batch in batches:
+            for measurement, sample, _ in self._count(batch, batches.plan, in_groups=True):
+                if not sample.is_flag:
+                    sketch: Any = fastroc.sketch(sample.labels, sample.values, **sample.scored())
+                    measurement.summary = (measurement.summary or 0) + sketch
+        self.finish({})
+        return self
 
     def count(self, batch: Batch, plan: Plan) -> dict[str, Sample]:
         """Add a batch to the counts alone. Return each score's usable rows, to be swept."""
         counted = self._count(batch, plan, in_groups=False)
         return {each.score: sample for each, sample, _ in counted if not sample.is_flag}
 
-    def finish(self, sweeps: dict[str, Sweep] | None = None) -> None:
+    def finish(self, sweeps: dict[str, Sweep]) -> None:
         """Work out the figures of all batches. After `count`, each score needs its sweep."""
         options = self._options
-        for name, sweep in (sweeps or {}).items():
+        for name, sweep in sweeps.items():
             self._measurements[name, None].summary = sweep
         for measurement in self._measurements.values():
             measurement.summarise(options.has_closed_intervals(), options.max_fpr, options.top_k())
@@ -100,7 +97,7 @@ class Measurements:
         """Count a batch's rows, and yield each measurement with its sample and its group's rows."""
         self._labelled += class_sizes(batch, ALL_ROWS)
         # All rows come last, since their sweep stays, and would add to what the groups take.
-        groups = rows_by_group(batch) if in_groups else ()
+        groups: Iterable[tuple[int | None, Any]] = rows_by_group(batch) if in_groups else ()
         for group, rows in itertools.chain(groups, [(None, ALL_ROWS)]):
             for name, detector in batch.detectors.items():
                 measurement = self._measurements.setdefault(
@@ -115,7 +112,6 @@ class Measurements:
                 if sample.threshold is not None:
                     counts = fastroc.confusion(sample.labels, sample.values, **sample.flagged())
                     measurement.confusion = (measurement.confusion or 0) + counts
-                    measurement.threshold = None if sample.is_flag else sample.threshold
                 yield measurement, sample, rows
 
     def _has_many_plain_groups(self, batch: Batch) -> bool:

@@ -51,8 +51,6 @@ class Measurement:
     """Whether any of a group's rows has a score, even one that was left out."""
     summary: Sweep | Sketch | None = None
     confusion: Confusion | None = None
-    threshold: float | None = None
-    """The one at which a score's `confusion` was counted."""
     events: "fastroc.Events | None" = None
     cautions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -19,18 +19,10 @@ def measure_files(batches: Batches, options: Report) -> Measurements:
     """Return the finished measurements of all rows, by the route that holds least."""
     # Sketches and the counts of flags add up, so they need no row after its batch.
     if options.sketch or not (options.score or options.needs_every_row()):
-        return _add_up(batches, options)
+        return Measurements.of_batches(batches, options)
     if options.needs_every_row() or not batches.can_be_read_again():
         return _hold_all(batches, options)
     return _hold_until_large(batches, options)
-
-
-def _add_up(batches: Batches, options: Report) -> Measurements:
-    measurements = Measurements(options)
-    for batch in batches:
-        measurements.add(batch, batches.plan)
-    measurements.finish()
-    return measurements
 
 
 def _hold_all(batches: Batches, options: Report) -> Measurements:

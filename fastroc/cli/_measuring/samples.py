@@ -104,13 +104,6 @@ def rows_by_group(batch: Batch) -> Iterator[tuple[int, Array]]:
                 yield number, rows
 
 
-def scored_groups(batch: Batch, name: str) -> set[int]:
-    """Return the numbers of the groups in which a detector has a value in some row."""
-    assert batch.group is not None
-    known = ~(batch.group.missing | batch.detectors[name].missing)
-    return set(np.flatnonzero(np.bincount(batch.group.values[known])).tolist())
-
-
 def named_groups(by: list[str], keys: list[tuple[str, ...]]) -> list[tuple[int, dict[str, str]]]:
     """Return each group's number with its key in each column, in the order of the keys."""
     order = sorted(range(len(keys)), key=keys.__getitem__)
