@@ -31,6 +31,9 @@ def measurements_by_group(batch: Batch, plan: Plan, name: str) -> list[Measureme
     rows = [sample.labels, sample.values, groups[kept]]
     without_rows = _figures_of_nothing(Sample.of(batch, plan, name, slice(0)))
     found = [Measurement(name, None, row, figures=dict(without_rows)) for row in omitted.T.tolist()]
+    is_scored = ~(batch.group.missing | batch.detectors[name].missing)
+    for number in np.flatnonzero(np.bincount(groups[is_scored])):
+        found[number].has_scores = True
     if sample.threshold is not None:
         _add_confusions(found, rows, **sample.flagged())
     if not sample.is_flag:
