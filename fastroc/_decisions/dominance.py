@@ -70,13 +70,13 @@ def _heights_above(curve: _Line, other: _Line, x: Array, side: Any) -> Array:
 
 def _line(model: Model | Hull, owner: str) -> _Line:
     if isinstance(model, Hull):
-        positions = list(model._positions)
+        locations = list(model._locations)
     elif isinstance(model := checked(model, owner), Sweep):
         return _corners(*model._curve)
     else:
-        positions = [NOTHING, *sorted(as_points(model)._positions), EVERYTHING]
+        locations = [NOTHING, *sorted(as_points(model)._locations), EVERYTHING]
     axes = []
-    for rates in zip(*positions, strict=True):
+    for rates in zip(*locations, strict=True):
         unit = math.lcm(*(rate.denominator for rate in rates))
         axes.append(np.array([int(rate * unit) for rate in rates], object))
     return _Line(*axes)

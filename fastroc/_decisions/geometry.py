@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-Position: TypeAlias = tuple[Fraction, Fraction]
+Location: TypeAlias = tuple[Fraction, Fraction]
 """A false and a true positive rate."""
 _Homogeneous: TypeAlias = tuple[int, int, int]
-"""A position as two numerators and their common denominator."""
+"""A location as two numerators and their common denominator."""
 
-NOTHING: Position = (Fraction(0), Fraction(0))
-EVERYTHING: Position = (Fraction(1), Fraction(1))
+NOTHING: Location = (Fraction(0), Fraction(0))
+EVERYTHING: Location = (Fraction(1), Fraction(1))
 _SIMPLE_DENOMINATOR = 10**7
 """No two fractions with denominators up to this round to the same float of at most 1."""
 
@@ -22,13 +22,13 @@ def as_meant(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(value)
 
 
-def upper_hull(positions: Sequence[Position]) -> list[Position]:
-    """Return the hull's vertices, from distinct positions that include (0, 0) and (1, 1)."""
+def upper_hull(locations: Sequence[Location]) -> list[Location]:
+    """Return the hull's vertices, from distinct locations that include (0, 0) and (1, 1)."""
     # Floats settle nearly every comparison, and whole numbers multiply faster than fractions.
-    ordered = sorted(positions, key=lambda p: (float(p[0]), p[0], p[1]))
-    hull: list[tuple[Position, _Homogeneous]] = []
-    for position in ordered:
-        x, y = position
+    ordered = sorted(locations, key=lambda p: (float(p[0]), p[0], p[1]))
+    hull: list[tuple[Location, _Homogeneous]] = []
+    for location in ordered:
+        x, y = location
         whole = (
             x.numerator * y.denominator,
             y.numerator * x.denominator,
@@ -36,8 +36,8 @@ def upper_hull(positions: Sequence[Position]) -> list[Position]:
         )
         while len(hull) > 1 and not _turns_right(hull[-2][1], hull[-1][1], whole):
             hull.pop()
-        hull.append((position, whole))
-    return [position for position, _ in hull]
+        hull.append((location, whole))
+    return [location for location, _ in hull]
 
 
 def _turns_right(a: _Homogeneous, b: _Homogeneous, c: _Homogeneous) -> bool:
@@ -45,7 +45,7 @@ def _turns_right(a: _Homogeneous, b: _Homogeneous, c: _Homogeneous) -> bool:
     return aw * (bx * cy - by * cx) - bw * (ax * cy - ay * cx) + cw * (ax * by - ay * bx) < 0
 
 
-def trapezoid_area(positions: Sequence[Position]) -> float:
-    """Return the area under the line through ordered positions."""
-    edges = itertools.pairwise(positions)
+def trapezoid_area(locations: Sequence[Location]) -> float:
+    """Return the area under the line through ordered locations."""
+    edges = itertools.pairwise(locations)
     return float(sum((bx - ax) * (ay + by) for (ax, ay), (bx, by) in edges) / 2)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastroc._arguments import non_negative, rate
 from fastroc._decisions import geometry
-from fastroc._decisions.geometry import Position, as_meant
+from fastroc._decisions.geometry import Location, as_meant
 from fastroc._decisions.models import Model, candidates, class_sizes, named_models
 from fastroc._errors import InputError
 from fastroc._summaries.confusion import Confusion
@@ -90,7 +90,7 @@ class Hull(Built):
     """
 
     vertices: tuple[OperatingPoint, ...]
-    _positions: tuple[Position, ...]
+    _locations: tuple[Location, ...]
     _prevalence: Fraction | None
 
     @property
@@ -112,7 +112,7 @@ class Hull(Built):
         >>> fastroc.convex_hull(fastroc.Points([0.25], [0.75])).auc()
         0.75
         """
-        return geometry.trapezoid_area(self._positions)
+        return geometry.trapezoid_area(self._locations)
 
     def optimum(
         self, cost_fp: float = 1, cost_fn: float = 1, prevalence: float | None = None
@@ -134,7 +134,7 @@ class Hull(Built):
         OperatingPoint(fpr=0.5, tpr=1, threshold=2, source='tree')
         """
         per_fpr, per_fnr = self._cost_per_rate(cost_fp, cost_fn, prevalence)
-        costs = [per_fpr * fpr - per_fnr * tpr for fpr, tpr in self._positions]
+        costs = [per_fpr * fpr - per_fnr * tpr for fpr, tpr in self._locations]
         return self.vertices[costs.index(min(costs))]
 
     def cost_ranges(self, prevalence: float | None = None) -> tuple[CostRange, ...]:
@@ -173,7 +173,7 @@ class Hull(Built):
         (array([0.  , 0.25, 0.75, 1.  ]), array([0.  , 0.25, 0.25, 0.  ]))
         """
         curve = {Fraction(0): Fraction(0), Fraction(1): Fraction(0)}
-        for (fpr, tpr), (dx, dy) in zip(self._positions, self._edges(), strict=False):
+        for (fpr, tpr), (dx, dy) in zip(self._locations, self._edges(), strict=False):
             share = dx / (dx + dy)
             curve[share] = share * (1 - tpr) + (1 - share) * fpr
         probability_cost, expected_cost = np.array(sorted(curve.items()), np.float64).T
@@ -196,9 +196,9 @@ class Hull(Built):
         """
         budget = rate("max_fpr", max_fpr)
         within = bisect.bisect_right(self.vertices, budget, key=lambda vertex: vertex.fpr) - 1
-        if within and self._positions[within - 1][1] == 1:
+        if within and self._locations[within - 1][1] == 1:
             within -= 1
-        strict, (fpr, tpr) = self.vertices[within], self._positions[within]
+        strict, (fpr, tpr) = self.vertices[within], self._locations[within]
         if tpr == 1 or strict.fpr == budget:
             return Mix._of(strict, strict, 0.0, strict.tpr)
         dx, dy = self._edges()[within]
@@ -206,7 +206,7 @@ class Hull(Built):
         return Mix._of(strict, self.vertices[within + 1], float(share), float(tpr + share * dy))
 
     def _edges(self) -> list[tuple[Fraction, Fraction]]:
-        return [(bx - ax, by - ay) for (ax, ay), (bx, by) in itertools.pairwise(self._positions)]
+        return [(bx - ax, by - ay) for (ax, ay), (bx, by) in itertools.pairwise(self._locations)]
 
     def _cost_per_rate(
         self, cost_fp: float, cost_fn: float, prevalence: float | None
@@ -229,7 +229,7 @@ class Hull(Built):
         return costs[0] * (1 - share), costs[1] * share
 
     def __hash__(self) -> int:
-        return hash(self._positions)  # A vertex's setting may be a dictionary.
+        return hash(self._locations)  # A vertex's setting may be a dictionary.
 
     def __repr__(self) -> str:
         return f"<Hull of {len(self.vertices):,} vertices: auc={self.auc():.4g}>"
@@ -257,12 +257,12 @@ def convex_hull(models: Model | Mapping[Any, Model]) -> Hull:
     >>> [v.source for v in fastroc.convex_hull({"rule": rule, "model": model}).vertices]
     [None, 'rule', 'model', None]
     """
-    points: dict[Position, OperatingPoint] = {}
+    points: dict[Location, OperatingPoint] = {}
     sizes = []
     for name, model in named_models(models):
         sizes += class_sizes(model)
-        for position, point in candidates(name, model):
-            points.setdefault(position, point)
+        for location, point in candidates(name, model):
+            points.setdefault(location, point)
     nothing = everything = None
     if sizes and all(_agree(size, sizes[0]) for size in sizes):
         positives, negatives = sizes[0]
@@ -272,9 +272,9 @@ def convex_hull(models: Model | Mapping[Any, Model]) -> Hull:
     points[geometry.EVERYTHING] = OperatingPoint._of(1.0, 1.0, None, None, everything, "everything")
     shares = [Fraction(pos) / (Fraction(pos) + Fraction(neg)) for pos, neg in sizes]
     agreed = shares and all(_agree((s, 1 - s), (shares[0], 1 - shares[0])) for s in shares)
-    positions = tuple(geometry.upper_hull(list(points)))
-    vertices = tuple(points[position] for position in positions)
-    return Hull._of(vertices, positions, shares[0] if agreed else None)
+    locations = tuple(geometry.upper_hull(list(points)))
+    vertices = tuple(points[location] for location in locations)
+    return Hull._of(vertices, locations, shares[0] if agreed else None)
 
 
 def _agree(first: tuple[Any, Any], second: tuple[Any, Any]) -> bool:

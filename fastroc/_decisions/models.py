@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from fastroc._algorithms.convexity import hull_rows
-from fastroc._decisions.geometry import Position
+from fastroc._decisions.geometry import Location
 from fastroc._decisions.points import Points, position_of
 from fastroc._errors import InputError
 from fastroc._summaries.confusion import Confusion
@@ -51,7 +51,7 @@ def as_points(model: Points | Confusion) -> Points:
     return model if isinstance(model, Points) else Points.from_confusions({None: model})
 
 
-def candidates(name: Any, model: Model) -> Iterator[tuple[Position, OperatingPoint]]:
+def candidates(name: Any, model: Model) -> Iterator[tuple[Location, OperatingPoint]]:
     """Yield the points of a model that can be vertices of a hull."""
     if isinstance(model, Sweep):
         positives, negatives = Fraction(model.positives), Fraction(model.negatives)
@@ -61,11 +61,11 @@ def candidates(name: Any, model: Model) -> Iterator[tuple[Position, OperatingPoi
             yield (fp / negatives, tp / positives), model._point(row, source=name)
         return
     points = as_points(model)
-    for i, position in enumerate(points._positions):
+    for i, location in enumerate(points._locations):
         setting = None if points.settings is None else points.settings[i]
         # The rates of several folds are means, which no one matrix has.
         counts = points._folds[i][0] if points._folds and len(points._folds[i]) == 1 else None
-        yield position, OperatingPoint._of(*map(float, position), setting, name, counts, None)
+        yield location, OperatingPoint._of(*map(float, location), setting, name, counts, None)
 
 
 def class_sizes(model: Model) -> list[tuple[float, float]]:

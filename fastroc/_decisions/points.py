@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastroc._algorithms.checked import Column
 from fastroc._arguments import rate
-from fastroc._decisions.geometry import EVERYTHING, NOTHING, Position, as_meant, trapezoid_area
+from fastroc._decisions.geometry import EVERYTHING, NOTHING, Location, as_meant, trapezoid_area
 from fastroc._errors import InputError, absent_class
 from fastroc._inputs.containers.unpacking import unpack
 from fastroc._inputs.scores import require_numbers
@@ -39,7 +39,7 @@ class Points(Value):
     fpr: NDArray[np.float64]
     tpr: NDArray[np.float64]
     settings: tuple[Any, ...] | None
-    _positions: tuple[Position, ...]
+    _locations: tuple[Location, ...]
     _folds: tuple[tuple[Confusion, ...], ...]
 
     def __init__(
@@ -76,7 +76,7 @@ class Points(Value):
         if not isinstance(confusions, Mapping):
             raise InputError("confusions must be a mapping, such as {setting: Confusion}.")
         all_folds = []
-        positions: list[Any] = []
+        locations: list[Any] = []
         for setting, given in confusions.items():
             folds = tuple(given) if isinstance(given, Iterable) else (given,)
             if not folds or not all(isinstance(fold, Confusion) for fold in folds):
@@ -86,16 +86,16 @@ class Points(Value):
             xs, ys = zip(
                 *(position_of(fold, f"Setting {setting!r}") for fold in folds), strict=True
             )
-            positions.append((sum(xs) / len(folds), sum(ys) / len(folds)))
+            locations.append((sum(xs) / len(folds), sum(ys) / len(folds)))
             all_folds.append(folds)
-        return cls._from(tuple(positions), tuple(confusions), tuple(all_folds))
+        return cls._from(tuple(locations), tuple(confusions), tuple(all_folds))
 
     @classmethod
-    def _from(cls, positions: tuple[Position, ...], settings: Any, folds: Any) -> "Points":
-        if not positions:
+    def _from(cls, locations: tuple[Location, ...], settings: Any, folds: Any) -> "Points":
+        if not locations:
             raise InputError("Points needs at least one point, and was given none.")
-        fpr, tpr = np.array(positions, np.float64).T
-        return cls._of(fpr, tpr, settings, positions, folds)
+        fpr, tpr = np.array(locations, np.float64).T
+        return cls._of(fpr, tpr, settings, locations, folds)
 
     def auc(self, from_origin: bool = True) -> float:
         """Return the trapezoid area, by rising `fpr` and then `tpr`, closed at (1, 1).
@@ -112,16 +112,16 @@ class Points(Value):
         0.5
         """
         start = [NOTHING] if from_origin else []
-        return trapezoid_area([*start, *sorted(self._positions), EVERYTHING])
+        return trapezoid_area([*start, *sorted(self._locations), EVERYTHING])
 
     def __hash__(self) -> int:
-        return hash(self._positions)  # Settings may be dictionaries.
+        return hash(self._locations)  # Settings may be dictionaries.
 
     def __repr__(self) -> str:
         return f"<Points: {len(self.fpr):,} of them>"
 
 
-def position_of(counts: Confusion, owner: str) -> Position:
+def position_of(counts: Confusion, owner: str) -> Location:
     """Return the exact rates of a confusion matrix, which must have both classes."""
     tp, fp, fn, tn = map(Fraction, (counts.tp, counts.fp, counts.fn, counts.tn))
     if reason := absent_class(counts.tp + counts.fn, counts.fp + counts.tn):
