@@ -37,6 +37,7 @@ PAIRS = [
 """The shapes of two models that have the same AUC."""
 CORRELATION = 0.5
 """That of the two models' latent values, where they score the same rows."""
+AREAS = {"auc": Sweep.auc, "average precision": Sweep.average_precision}
 RESAMPLES = 200
 """Fewer than the default, for the time. That costs a little coverage."""
 UNJUDGED = math.nan
@@ -106,7 +107,7 @@ def test_bootstrap(simulate, race):
         intervals = fastroc.bootstrap(
             sample.labels,
             sample.scores(shape, auc),
-            {"auc": Sweep.auc, "average precision": Sweep.average_precision},
+            AREAS,
             n_resamples=RESAMPLES,
             clusters=sample.clusters,
             sample_weight=sample.weights,
@@ -124,6 +125,23 @@ def test_bootstrap(simulate, race):
     for which, names in (("all designs", DESIGNS), ("down-sampled", DOWN_SAMPLED)):
         mean = np.mean([means[name] for name in names])
         race.note(f"bootstrap held on average, {which}", mean, "%", at_least=94)
+
+
+def test_bootstrap_difference(simulate, race):
+    def trial(design, shapes, auc, rng):
+        sample = Sample(design, rng)
+        a, b = sample.scores(shapes[0], auc), sample.scores(shapes[1], auc, CORRELATION)
+        intervals = fastroc.bootstrap_difference(
+            sample.labels, a, b, AREAS, n_resamples=RESAMPLES, rng=rng
+        )
+        truths = np.subtract(*(true_areas(shape, auc) for shape in shapes))
+        return list(map(holds, intervals.values(), truths))
+
+    designs = ROWS["30 positives"], ROWS["100 positives"]
+    cases = list(itertools.product(designs, PAIRS, AUCS[1:]))
+    found = simulate("bootstrap_difference", trial, cases, [0.84] * 2, batch=100, most=400)
+    race.note("bootstrap_difference held", found.min(), "%", at_least=84)
+    race.note("bootstrap_difference held on average", found.mean(), "%", at_least=94)
 
 
 def test_width(race, pytestconfig):

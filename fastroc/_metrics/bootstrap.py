@@ -148,8 +148,8 @@ def bootstrap_difference(
 ) -> Interval | dict[str, Interval]:
     """Return a paired bootstrap interval for a statistic of model a, minus that of model b.
 
-    Both models are measured on the same resamples, so the noise that they share cancels. They
-    also share their unseen units, so prefer `compare_auc` for the AUC of rows without weights.
+    Both models are measured on the same resamples, so the noise that they share cancels. The
+    interval leaves room for rows that the sample lacks, and that only one model would catch.
 
     Parameters
     ----------

@@ -136,6 +136,27 @@ def test_models_that_rank_alike_differ_in_no_resample():
     assert (found.estimate, found.low, found.high, found.standard_error) == (0, 0, 0, 0)
 
 
+@clustered_or_not
+def test_two_models_get_the_same_units_in_either_order(clustered):
+    labels, a, b, clusters = two_models(30, clustered)
+    run = functools.partial(fastroc.bootstrap_difference, labels, clusters=clusters, rng=0)
+    with pytest.warns(UndefinedMetricWarning, match="zero width"):
+        sizes = run(a, b, lambda table: 1000 * table.positives + table.negatives)
+    assert sizes.standard_error == 0
+    forward, backward = run(a, b, Sweep.auc), run(b, a, Sweep.auc)
+    assert (forward.low, forward.high) == pytest.approx((-backward.high, -backward.low))
+
+
+def test_a_difference_leaves_room_for_a_positive_that_only_one_model_misses():
+    # If a missed 1 positive in 50, over a third of samples of 50 would still show it as perfect.
+    labels, a = np.arange(1000) >= 950, np.arange(1000)
+    b = np.where(labels, a, a[::-1] - 50)
+    found = fastroc.bootstrap_difference(labels, a, b, Sweep.auc, rng=0)
+    assert found.estimate == 0
+    assert found.low < -0.01
+    assert found.high > 0.01
+
+
 def test_an_undefined_statistic_is_named_and_spares_the_others():
     labels, scores = standard(200, 0.3)
     values = iter([1, None, 2, 3])

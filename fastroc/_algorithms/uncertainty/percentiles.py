@@ -35,7 +35,10 @@ class Bootstrap(NamedTuple):
         units = Units(models[0], clusters)
         if math.isnan(units.effective):
             return [self._undefined(estimate, self.n_resamples) for estimate in estimates]
-        draws = [Resampler(rows, units).draw(self.entropy, self.n_resamples) for rows in models]
+        resamplers = [Resampler(rows, units) for rows in models]
+        if len(models) == 2:
+            resamplers[0].set_against(resamplers[1])
+        draws = [resampler.draw(self.entropy, self.n_resamples) for resampler in resamplers]
         values = np.array(list(map(measure, *draws))).T
         tail = _widened_tail(self.level, units.effective)
         statistics = zip(self.labels, estimates, values, strict=True)

@@ -13,7 +13,8 @@ Down-sampling drops most of the few negatives that rank among the top positives,
 precision in the sample and in every resample. So there is a third kind, at the top score: the
 dropped rows that one kept negative stands for.
 
-No draw depends on the scores, so two models' resamples are paired.
+No draw depends on the scores, so two models' resamples hold the same units. But a unit that one
+model misses, the other may catch. So one of them decides again which kind each unseen unit is.
 """
 
 import math
@@ -93,6 +94,14 @@ class Resampler:
         self._keys, self._units, self._count_type = table.keys, units, rows.count_type
         # Without weights, a drawn row is counted at its place at once. With them, by its number.
         self._targets = self._places if rows.weights is None else np.arange(rows.size)
+        self._decides_again = False
+
+    def set_against(self, rival: "Resampler") -> None:
+        """Let two models differ on their unseen units, unless they rank every row alike."""
+        row = np.argmax(self._places != rival._places)
+        # The scores choose, so that swapping the models only mirrors the interval.
+        self._decides_again = self._places[row] > rival._places[row]
+        rival._decides_again = self._places[row] < rival._places[row]
 
     def draw(self, entropy: list[int], count: int) -> Iterator[Table]:
         """Yield resamples. Each has a separate stream of random numbers."""
@@ -148,9 +157,15 @@ class Resampler:
             size = self._units.unseen_sizes[label]
             # A Poisson count whose rate has Jeffreys' posterior, after none was seen.
             at_best, like_others = (rng.negative_binomial(0.5, 0.5) for _ in range(2))
+            others = [self._units.draw_row(1 - label, rng) for _ in range(like_others)]
+            if self._decides_again and (total := at_best + like_others):
+                # Two such counts split their total in this way. A spawned stream leaves `rng` be.
+                (aside,) = rng.spawn(1)
+                at_best = aside.binomial(total, aside.beta(0.5, 0.5))
+                others = [self._units.draw_row(1 - label, aside) for _ in range(total - at_best)]
             counts[best_place] += size * at_best
-            for _ in range(like_others):
-                counts[self._places[self._units.draw_row(1 - label, rng)] ^ 1] += size
+            for row in others:
+                counts[self._places[row] ^ 1] += size
         if self._units.dropped:
             counts[0] += self._units.dropped * rng.negative_binomial(0.5, 0.5)
 
