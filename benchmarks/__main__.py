@@ -21,6 +21,7 @@ if __name__ == "__main__":
     results.parent.mkdir(exist_ok=True)
     arguments = ["-q", "-o", "testpaths=benchmarks", "--benchmark-quiet", *sys.argv[1:]]
     arguments += ["-W", "ignore::ImportWarning"]  # Each NumPy knows only some names of AVX-512.
+    arguments += ["-m", ""] * smoke  # The long simulations too, with one trial each.
     code = pytest.main([*arguments, f"--benchmark-json={results}"], plugins=[sys.modules[__name__]])
     if results.exists() and results.stat().st_size:
         print("A smoke run: these figures mean nothing.\n" * smoke + table.render(results))

@@ -73,7 +73,8 @@ def rows_by_file(cases):
         rows = files.setdefault(case.file, {})
         if case.info["ratio"]:
             row, place = ratio_row(work, case), case.info["worst_of"] or work
-            rows[place] = min(rows.get(place, row), row, key=lambda each: each.figure)
+            worse = min if case.info["ratio"] == "speed" else max
+            rows[place] = worse(rows.get(place, row), row, key=lambda each: each.figure)
         rows |= {note.work: note for note in case.notes}
     return files
 
