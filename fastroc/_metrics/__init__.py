@@ -1,1 +1,1 @@
-"""The thin public functions from rows: areas, groups, DeLong and the bootstrap."""
+"""The thin public functions from rows: areas, groups, intervals and events."""

@@ -95,7 +95,7 @@ def average_precision(
     See Also
     --------
     roc_auc : The area that does not depend on the share of positives.
-    bootstrap : An interval for it.
+    average_precision_interval : An interval for it.
 
     References
     ----------
