@@ -60,7 +60,7 @@ def _ranking(sample: _Sample) -> None:
     for scores in sample.score_widths:
         roc_auc(sample.common[:8], scores[:8])
         roc_auc(sample.rare, scores // 1000)  # Few distinct scores.
-        roc_auc(sample.rare, scores.clip(len(scores) // 4))  # Many, but one is common.
+        roc_auc(sample.rare, scores.clip(scores[len(scores) // 4]))  # Many, but one is common.
     for labels, weights in product((sample.common, sample.rare), sample.weightings):
         roc_auc(labels, sample.scores, sample_weight=weights)
         average_precision(labels, sample.scores, sample_weight=weights)
