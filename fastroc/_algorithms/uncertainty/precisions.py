@@ -7,6 +7,8 @@ The few negatives at the very top decide much of the area, and a sample may lack
 the area is measured twice: as observed, and doubted, with a phantom negative above all rows.
 """
 
+import functools
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +94,7 @@ def _sum_by_cluster(rows: Rows, indexed: RareClass, clusters: Groups, by_place: 
             team.stop_if_cancelled()
         return sums
 
-    return np.asarray(sum(team.map(sum_share, range(shares))))
+    return functools.reduce(operator.iadd, team.map(sum_share, range(shares)))
 
 
 @kernel
