@@ -33,7 +33,7 @@ demo: $(VENV)/.has-demo
 
 # Fill the cache on all cores, so that no two workers compile the same kernel.
 COMPILE := $(BIN)/python hatch_build.py build/kernels
-PYTEST := $(BIN)/python -m pytest -q -n 2
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 kernels: $(VENV)/.has-test
 	$(COMPILE)
