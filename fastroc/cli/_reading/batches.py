@@ -42,7 +42,9 @@ class Batches:
         if table and options.takes_row_order_for_time():
             raise InputError(f"{table}, whose rows have no order. Give --events a --time COLUMN.")
         self._sources, self._options, self._max_groups = sources, options, max_groups
-        self._guidance = Guidance(header_hints(options), options.null, options.quoting, Notices())
+        self._guidance = Guidance(
+            header_hints(options), options.null, options.quoting, Notices(), bool(options.cluster)
+        )
         self._in_other_parts: dict[str, tuple[Steps, set[Steps]]] = {}
         self._first_stamps: list[object] | None = None
 

@@ -46,7 +46,7 @@ def open_table(name: str, file: BinaryIO, guidance: Guidance) -> Iterator[Reader
 
 def _reader(name: str, stream: Stream, guidance: Guidance) -> Reader | None:
     if stream.head.startswith(b"PAR1"):
-        reader = parquet_reader(name, stream.seekable())
+        reader = parquet_reader(name, stream.seekable(), guidance)
         return reader if reader.fields else None
     if stream.head.startswith(b"ARROW1\0"):
         return arrow_reader(name, pa.ipc.open_file(stream.seekable()))

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from fastroc._errors import InputError
 from fastroc.cli._reading.formats.nested import ShortListError, descend, name_of, steps_within
-from fastroc.cli._reading.formats.reader import Field, RawBatch, Reader, Steps
+from fastroc.cli._reading.formats.reader import Field, Guidance, RawBatch, Reader, Steps
 
-_BATCH_ROWS = 1 << 18
+_BATCH_ROWS = 1 << 20
+"""A sketch pays for all its bins in every batch, so a batch must have many more rows than those."""
 _BUFFER_BYTES = 1 << 20
 """With a buffer, Arrow reads a row group piece by piece, however large it is."""
 
@@ -40,13 +41,14 @@ class ColumnarReader(Reader):
             raise InputError(f"{place}: {short}") from None
 
 
-def parquet_reader(name: str, file: BinaryIO) -> ColumnarReader:
+def parquet_reader(name: str, file: BinaryIO, guidance: Guidance) -> ColumnarReader:
     """Return the reader of a Parquet file, which reads only the needed columns."""
     from pyarrow import parquet
 
     opened = parquet.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+    rows = _BATCH_ROWS // 4 if guidance.reads_ids else _BATCH_ROWS
     return ColumnarReader(
-        name, opened.schema_arrow, lambda names: opened.iter_batches(_BATCH_ROWS, columns=names)
+        name, opened.schema_arrow, lambda names: opened.iter_batches(rows, columns=names)
     )
 
 

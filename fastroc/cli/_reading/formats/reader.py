@@ -26,6 +26,8 @@ class Guidance(NamedTuple):
     nulls: list[str]
     quoting: Quoting | None
     notices: Notices
+    reads_ids: bool
+    """Whether a column may hold a different id in every row, which takes much room to number."""
 
 
 class Field(NamedTuple):
