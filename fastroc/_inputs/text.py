@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastroc._algorithms.tables.hashing import GOLDEN_RATIO
 from fastroc._algorithms.tables.numbering import example_rows, number_sparse
 from fastroc._inputs.contents import Contents
 from fastroc._runtime.buffers import Buffers
@@ -65,5 +66,5 @@ def hash_fixed_width(texts: Array) -> Array:
     padded = texts.view(f"S{texts.itemsize}").astype(f"S{8 * word_count}")
     words = padded.view(np.uint64).reshape(len(texts), word_count)
     words ^= words >> np.uint64(29)  # A product carries a word's high bits nowhere.
-    factors = np.full(word_count, 0x9E3779B97F4A7C15, np.uint64).cumprod()
+    factors = np.full(word_count, GOLDEN_RATIO, np.uint64).cumprod()
     return np.asarray(words @ factors)

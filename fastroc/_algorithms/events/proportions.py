@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-_NORMAL_QUANTILE = 1.959963984540054
-"""The standard normal distribution has 95% of its mass within this distance of 0."""
+from fastroc._algorithms.uncertainty.margins import normal_quantile
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """Return Wilson's (1927) 95% interval of a share, or NaN without trials."""
     if not trials:
         return math.nan, math.nan
-    z = _NORMAL_QUANTILE
+    z = normal_quantile(0.95)
     centre = successes + z * z / 2
     margin = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
     low, high = ((centre + sign * margin) / (trials + z * z) for sign in (-1, 1))
