@@ -52,7 +52,7 @@ def test_roc_auc(size, share, scores, target, sized, race):
 @pytest.mark.parametrize("name", AWKWARD)
 @pytest.mark.parametrize(
     ("size", "rounds", "repeats", "target"),
-    [(90_000, 6, 3, 2), (400_000, 4, 3, 2), (10_000_000, 2, 1, 2.5)],
+    [(90_000, 12, 3, 2), (400_000, 8, 3, 2), (10_000_000, 4, 1, 2.5)],
 )
 def test_awkward_input(size, rounds, repeats, target, name, sized, race):
     work = f"roc_auc, {size:,} rows, awkward"

@@ -30,8 +30,8 @@ def test_average_precision_on_balanced_classes(size, swapped, sized, race):
             for route in Route
         },
         target=1.05,
-        rounds=10 if size < 10_000_000 else 4,
-        repeats=min(max(10**7 // size, 1), 10),
+        rounds=30 if size < 10_000_000 else 12,
+        repeats=min(max(10**7 // size, 1), 5),
         worst_of=work,
     )
     assert others == [ours] * len(Route)

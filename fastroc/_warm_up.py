@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from fastroc._algorithms.ranking.rare_class import ONE_CALL_ROWS
+from fastroc._algorithms.ranking.routes import ONE_CALL_ROWS
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import silenced
@@ -61,6 +61,8 @@ def _ranking(sample: _Sample) -> None:
         roc_auc(sample.common[:8], scores[:8])
         roc_auc(sample.rare, scores // 1000)  # Few distinct scores.
         roc_auc(sample.rare, scores.clip(scores[len(scores) // 4]))  # Many, but one is common.
+        roc_auc(sample.rare, scores, sample_weight=sample.scores + 1)
+    roc_auc(sample.common, 1 - 0.5 ** (sample.scores / 30_000))  # Too crowded for a grid.
     for labels, weights in product((sample.common, sample.rare), sample.weightings):
         roc_auc(labels, sample.scores, sample_weight=weights)
         average_precision(labels, sample.scores, sample_weight=weights)
@@ -88,9 +90,9 @@ def _tables(sample: _Sample) -> None:
 
 
 def _two_passes(sample: _Sample) -> None:
-    score_types = [*sample.score_widths, sample.groups + 2**53]
+    score_types = [*sample.score_widths, sample.groups + 2**53]  # Many pivots, and then few.
     for scores, weights in product(score_types, sample.weightings):
-        rows = read_rows(sample.rare, scores, weights, None, "higher", "raise")
+        rows = read_rows(sample.common, scores, weights, None, "higher", "raise")
         batches = rows, rows._replace(weights=None)  # Only some batches may have weights.
         first = FirstPass("higher")
         for batch in batches:

@@ -45,7 +45,7 @@ TINY_SIZES = {
 ROUTES = {
     "direct": {},
     "indexed": TINY_SIZES | {"RARE": 1},
-    "bucketed": TINY_SIZES | {"RARE": 10**9, "VERY_RARE": 10**9},
+    "bucketed": TINY_SIZES | {"RARE": 10**9, "VERY_RARE": 10**9, "FEW_TIED": 0, "FEW_TALLIED": 0},
 }
 
 

@@ -75,14 +75,6 @@ class Rows(NamedTuple):
         if self.weights is not None and weights is not None:
             take_rows(self.weights[block], found[: len(keys)], weights)
 
-    def only(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
-        """Return the keys and weights of a block's rows of one class, in the buffers."""
-        count = self.count_class(label, block)
-        keys = buffers.take("keys", count, np.int64)
-        weights = None if self.weights is None else buffers.take("payload", count, np.float64)
-        self.take(label, block, keys, weights, buffers)
-        return keys, weights
-
     def without(self, label: bool, block: slice, buffers: Buffers) -> tuple[Keys, Floats | None]:
         """Return the keys and weights of a block's rows of the other class, in no order."""
         found, keys = _room_for_rows(block, buffers), self.scores.keys(block, buffers)

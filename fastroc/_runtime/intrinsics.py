@@ -9,8 +9,8 @@ from typing import Any, cast
 
 from fastroc._runtime.definitions import Intrinsic
 
-LANES = 4
-"""Keys that `count_below` compares at once: one AVX2 register."""
+LANES = 8
+"""Keys that `count_below` compares at once: one AVX-512 register, or two of AVX2."""
 KEYS_PER_LINE = 8
 """Keys in a cache line."""
 LOOK_AHEAD = 16

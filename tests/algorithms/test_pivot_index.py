@@ -22,7 +22,9 @@ def check(pivots, row_count=10**9, repeats=lambda: 1):
     near = [pivot + step for pivot in pivots for step in (-(2**40), -1, 0, 1, 2**20)]
     keys = np.array([min(max(key, ENDS[0]), ENDS[1]) for key in [*near, *ENDS, 0]])
     skipped = np.arange(len(keys)) % 7 == 3
-    index = index_pivots(np.array([*pivots, LAST_KEY]), row_count)
+    index = index_pivots(
+        np.array([*pivots, LAST_KEY]), row_count, distinct=len(set(pivots)) == len(pivots)
+    )
     rows = read_rows(skipped, keys, None, None, "lower", "raise")
     positions = index.locate(rows, slice(None), True, Buffers())
     expected = sum(np.searchsorted(np.array(pivots, int), keys, side) for side in ("left", "right"))

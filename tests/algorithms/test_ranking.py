@@ -29,8 +29,8 @@ def areas(labels, scores, weights=None, **options):
 def steer(monkeypatch, rare):
     """Send 300,000 rows through the separate steps: of the index if `rare` is 1, or of buckets."""
     monkeypatch.setattr("fastroc._algorithms.ranking.routes.RARE", rare)
-    for module in ("routes", "rare_class"):
-        monkeypatch.setattr(f"fastroc._algorithms.ranking.{module}.ONE_CALL_ROWS", 1 << 18)
+    monkeypatch.setattr("fastroc._algorithms.ranking.routes.ONE_CALL_ROWS", 1 << 18)
+    monkeypatch.setattr("fastroc._algorithms.ranking.routes.FEW_TIED", 0)
 
 
 @given(scored())

@@ -151,7 +151,7 @@ def test_tasks_leave_their_inputs_whole_and_can_be_run_again(local, monkeypatch)
         return run
 
     monkeypatch.setattr(FirstPass, "joined", twice(FirstPass.joined))
-    for name in ("_build_index", "_locate", "_tally", "_to_sweep"):
+    for name in ("_sort", "_take_others", "_tally", "_to_sweep"):
         monkeypatch.setattr(_passes, name, twice(getattr(_passes, name)))
     rows = standard(200)
     table = fastroc.dask.sweep(*(da.from_array(own, chunks=20) for own in rows))
@@ -246,7 +246,7 @@ def test_a_clusters_shuffles_are_held_to_the_same_rule(reorder, roc_auc, client)
 def test_a_worker_fetches_the_index_at_most_once(client):
     def fetches(dask_worker):
         keys = [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
-        return sum(str(key).startswith("_build_index") for key in keys)
+        return sum(str(key).startswith("_index") for key in keys)
 
     client.run(lambda dask_worker: dask_worker.transfer_incoming_log.clear())
     labels, scores = standard(200_000)

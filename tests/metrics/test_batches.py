@@ -53,7 +53,7 @@ def rows_of(table):
 def test_any_order_and_split_give_the_corners_of_the_curve(
     route, monkeypatch, rows, direction, data
 ):
-    monkeypatch.setattr(running_tally, "ROUND_ROWS", 37)
+    monkeypatch.setattr(running_tally, "ROWS_PER_PIVOT", 2)
     read = in_turn(shuffled_and_cut(rows, data), shuffled_and_cut(rows, data))
     table, expected = sweep_batches(read, direction=direction), corners(*rows, direction)
     assert (table.exact, table.complete, table.direction) == (True, False, direction)
@@ -63,6 +63,20 @@ def test_any_order_and_split_give_the_corners_of_the_curve(
     np.testing.assert_allclose(np.c_[table.tp, table.fp], counts, rtol=1e-15)
     auc = oracles.auc(*rows) if direction == "higher" else 1 - oracles.auc(*rows)
     assert table.auc() == pytest.approx(float(auc), abs=0 if rows.weights is None else 1e-14)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(700_000) % 3 + 1])
+def test_many_positives_are_ranked_round_by_round_on_any_threads(weights, monkeypatch):
+    monkeypatch.setattr(running_tally, "FEW_TALLIED", 1000)
+    labels, scores = standard(700_000, 0.1)
+    batches = split((labels, scores.astype(np.float32), weights), 90_001)
+    with fastroc.threads(4):
+        table = sweep_batches(lambda: batches)
+    repeated = (np.repeat(own, 1 if weights is None else weights) for own in (labels, scores))
+    _, tp, fp = oracles.large_table(next(repeated), next(repeated).astype(np.float32))
+    rises = np.diff(tp, prepend=0) > 0
+    kept = rises | np.r_[rises[1:], True]
+    assert np.array_equal([table.tp, table.fp], [tp[kept], fp[kept]])
 
 
 @settings(max_examples=40)

@@ -8,7 +8,7 @@ from scipy import stats
 
 import fastroc
 from fastroc import InputError, Sweep, UndefinedMetricWarning
-from fastroc._algorithms.ranking.rare_class import RARE_BLOCK_ROWS
+from fastroc._algorithms.ranking.index_ranking import RARE_BLOCK_ROWS
 from fastroc._algorithms.uncertainty.placements import sum_values
 from fastroc._algorithms.uncertainty.resampling import count_drawn_rows
 from tests import oracles

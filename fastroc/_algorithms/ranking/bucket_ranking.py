@@ -1,264 +1,255 @@
-"""Ranking one class among another that is too large to index: partition both into buckets.
+"""Ranking among more pivots than the cache holds: partition the other rows into buckets.
 
-The smaller class is sorted by bucket, and gives the pivots. The larger passes through one reused
-buffer, where it is partitioned by the same buckets. A bucket's pivots then fit in cache. Each key
-finds its cell of a grid over them, and is compared with four pivots at once, or by bisection if
-the cell is crowded.
+They pass through one reused buffer, a round at a time. A bucket's pivots then fit in cache. Each
+key finds its cell of a grid over them, and is compared with eight pivots at once, or by bisection
+if the cell is crowded.
 """
 
-import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastroc._algorithms.keys import LAST_KEY, UNCHANGED
-from fastroc._algorithms.ranking.pivot_index import (
-    Memory,
-    PivotIndex,
-    Stream,
-    index_pivots,
-    locate_rows,
-)
-from fastroc._algorithms.ranking.rare_class import shares_of
+from fastroc._algorithms.ranking.rare_class import PADDING, RareClass, SortedClass, weigh_positions
+from fastroc._algorithms.ranking.sifting import VOTERS, elect, sift
 from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.sorting.grid import (
-    Grid,
-    cells_needed,
-    grid_over,
-    index_cells,
-    nearest_cell,
-)
+from fastroc._algorithms.sorting.buckets import Buckets, draw_sample, plan_buckets
+from fastroc._algorithms.sorting.grid import cells_needed, grid_over, index_cells, nearest_cell
 from fastroc._algorithms.sorting.partition import (
-    Partitioning,
+    ReadBlock,
     Runs,
     Source,
+    gather_runs,
     part_tasks,
     partition,
     row_blocks,
-    sort_by_part,
 )
-from fastroc._algorithms.sorting.sort import Segments, longest_segment
-from fastroc._algorithms.sums import PLAIN_TERMS, add, cumulative
+from fastroc._algorithms.sorting.sort import longest_segment
 from fastroc._errors import changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import KEYS_PER_LINE, count_below, prefetch
+from fastroc._runtime.intrinsics import count_below, prefetch
 from fastroc._runtime.threads import Team, blocks_of
-from fastroc._types import Counts, Floats, Indices32, Keys, Number, Out
+from fastroc._types import Counts, Indices, Indices32, Keys, Number, Out
 
 _Result = TypeVar("_Result")
+Visit: TypeAlias = Callable[[Indices, "Joined"], _Result]
+"""Takes the positions of some rows, and the rows."""
+
 ROUNDS = 4
 """The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
 MIN_ROUND_ROWS = 1 << 20
 """Less memory than this is not worth another pass over the pivots."""
-MAX_HALVINGS = 3
-"""Where finding a bucket takes more, as among logits, an index of the splitters is quicker."""
+_SPARSENESS = 4
+"""The grid is laid for so many times fewer keys. Eight at a time, a search needs no finer one."""
 
 
-class BucketRanking(NamedTuple):
-    """One class sorted into buckets, and the other waiting to be ranked among it."""
+class Joined(NamedTuple):
+    """The rows of the buckets from `first` on, which are copied only for a visit that asks."""
 
-    pivots: Segments
-    others: Source
-    buckets: Partitioning
-    team: Team
+    runs: Runs
+    first: int
+    starts: Indices
+    buffers: Buffers
 
-    @classmethod
-    def of(cls, rows: Rows, label: bool, count: int) -> "BucketRanking":
-        """Sort the `count` rows that have this label."""
-        buckets = _choose_buckets(rows)
-        team, blocks = Team(rows.size), row_blocks(rows.size, buckets.total)
-        few = [rows.count_class(label, block) for block in blocks]
-        many = [block.stop - block.start - taken for block, taken in zip(blocks, few, strict=True)]
-        if sum(few) != count:
-            raise changed_error()
-        payload_type = None if rows.weights is None else np.float64
-        pivots = Source(blocks, few, functools.partial(rows.only, label), payload_type)
-        others = Source(blocks, many, functools.partial(rows.without, label), payload_type)
-        return cls(sort_by_part(pivots, buckets, team), others, buckets, team)
-
-    def curve(self) -> tuple[Counts, Counts]:
-        """Return the rows of each class at or ahead of each distinct pivot, from the origin."""
-        pivot_count = self.pivots.starts[-1]
-        tally = np.zeros(pivot_count + self.buckets.total, np.uint32)
-        self.count_pairs(tally)
-        tp, fp = np.empty((2, pivot_count + 1), np.int64)
-        size = 1 + accumulate_tally(self.pivots, tally, tp, fp)
-        return tp[:size], fp[:size]
-
-    def count_pairs(self, tally: Counts | None = None) -> int:
-        """Return twice the pairs in which the pivot comes first."""
-        return sum(self._stream(rank_buckets, tally))
-
-    def weigh_pairs(self) -> tuple[float, float]:
-        """Return the weight of the pairs in which the pivot comes first, and where it is last."""
-        shares = shares_of(cumulative(self.pivots.payload))
-        ahead, behind = zip(*self._stream(weigh_buckets, shares), strict=True)
-        return math.fsum(ahead), math.fsum(behind)
-
-    def _stream(self, rank: Callable[..., _Result], by_pivot: Counts | None) -> Iterator[_Result]:
-        """Partition the others round by round, and call a kernel on each range of buckets."""
-        starts = self.pivots.starts
-        cell_count = cells_needed(longest_segment(starts))
-        # Every round indexes all pivots again, so many pivots call for few rounds.
-        affordable = sum(self.others.sizes) // max(2 * int(starts[-1]), MIN_ROUND_ROWS)
-        block_count = len(self.others.blocks)
-        buffer = Buffers()
-
-        def rank_task(runs: Runs, parts: slice, buffers: Buffers) -> _Result:
-            cells = buffers.take("cells", cell_count, np.uint32)
-            return rank(runs, parts.start, self.pivots.only(parts), cells, by_pivot)
-
-        for blocks in blocks_of(block_count, -(-block_count // min(max(affordable, 1), ROUNDS))):
-            runs = partition(self.others.of_blocks(blocks), self.buckets, self.team, buffer)
-            tasks = part_tasks(runs.starts() + starts)
-            yield from self.team.map(functools.partial(rank_task, runs), tasks)
+    def column(self, name: str) -> Any:
+        """Return the "keys" or the "payload"."""
+        if (values := getattr(self.runs, name)) is None:
+            return None
+        joined = self.buffers.take(name, self.starts[-1], values.dtype)
+        gather_runs(values, self.runs.origins, self.runs.bounds, self.first, self.starts, joined)
+        return joined
 
 
-class _IndexedBuckets(NamedTuple):
-    """The same buckets as `plan_buckets` gives, with their splitters as the pivots of an index."""
-
-    total: int
-    splitters: PivotIndex
-
-    def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
-        """Return the bucket of each key: the number of splitters below it."""
-        stream = Stream(keys, UNCHANGED, np.zeros(len(keys), np.uint8), skipped=True)
-        positions = buffers.take("parts", len(keys) + 64, np.uint32)
-        locate_rows(stream, self.splitters, Memory.from_buffers(buffers), positions)
-        positions >>= 1
-        return positions[: len(keys)]
+def count_pairs_by_bucket(rows: Rows, ordered: SortedClass) -> int:
+    """Return twice the pairs in which the row of the sorted class comes first."""
+    sums, common = _rank_sifted(rows, ordered, lambda positions, _: int(positions.sum()))
+    return sum(sums) + sum(position * count for position, count in common)
 
 
-def _choose_buckets(rows: Rows) -> Partitioning:
-    buckets = plan_buckets(draw_sample(rows), rows.size)
-    if buckets.depth <= MAX_HALVINGS:
-        return buckets
-    splitters = np.append(buckets.splitters[: buckets.total - 1], LAST_KEY)
-    return _IndexedBuckets(buckets.total, index_pivots(splitters, rows.size))
+def steps_by_bucket(rows: Rows, ordered: SortedClass) -> tuple[Counts, Counts]:
+    """Return the rows of each class at or ahead of each distinct pivot, from the origin."""
+    pivots = ordered.keys[:-PADDING]
+    tally = np.zeros(len(pivots) + 1, np.uint32)
+    _, common = _rank_sifted(
+        rows, ordered, lambda positions, _: tally_steps(positions, tally), apart=True
+    )
+    for position, count in common:
+        tally[position >> 1] += count
+    tp, fp = np.empty((2, len(tally)), np.int64)
+    size = 1 + accumulate_steps(pivots, tally, tp, fp)
+    return tp[:size], fp[:size]
 
 
-class _Bucket(NamedTuple):
-    """One bucket's pivots, followed by greater keys, and where each cell of their grid starts."""
+def weigh_pairs_by_bucket(rows: Rows, rare: RareClass) -> tuple[float, float]:
+    """Return the weight of the pairs in which the pivot comes first, and where it is last."""
+    shares = rare.shares()
 
-    pivots: Keys
-    grid: Grid
-    cells: Indices32
+    def weigh(positions: Indices, joined: Joined) -> tuple[float, float]:
+        return weigh_positions(positions, None, False, joined.column("payload"), shares)
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Any]:
+        return rows.without(rare.label, block, buffers)
+
+    sums = list(_in_rounds(rows, rare.label, rare.pivots, draw_sample(rows), read, weigh))
+    return math.fsum(first for first, _ in sums), math.fsum(last for _, last in sums)
+
+
+def _rank_sifted(
+    rows: Rows, ordered: SortedClass, visit: Visit[_Result], *, apart: bool = False
+) -> tuple[list[_Result], list[tuple[int, int]]]:
+    """Visit unweighted rows. Those with a common key get only a position and a count."""
+    label, pivots, _ = ordered
+    sample = draw_sample(rows)
+    common = elect(sample[:: len(sample) // VOTERS].copy())
+    sifted: list[tuple[int, int, int]] = []
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, None]:
+        keys = rows.scores.keys(block, buffers)
+        remaining, counted = sift(keys, rows.positive[block], label, common)
+        sifted.append((remaining, *counted[-2:]))
+        return keys[:remaining], None
+
+    results = list(_in_rounds(rows, label, pivots, sample, read, visit, apart=apart))
+    remaining, *counts = map(sum, zip(*sifted, strict=True))
+    if remaining + sum(counts) + len(pivots) - PADDING != rows.size:
+        raise changed_error()
+    keys, pivots = [common.low, common.high], pivots[:-PADDING]
+    positions = pivots.searchsorted(keys) + pivots.searchsorted(keys, "right")
+    return results, list(zip(positions.tolist(), counts, strict=True))
+
+
+def _in_rounds(
+    rows: Rows,
+    label: bool,
+    pivots: Keys,
+    sample: Keys,
+    read: ReadBlock,
+    visit: Visit[_Result],
+    *,
+    apart: bool = False,
+) -> Iterator[_Result]:
+    """Partition the rows that `read` gives of the other class round by round, and visit them."""
+    buckets, team, reused = plan_buckets(sample, rows.size), Team(rows.size), Buffers()
+    blocks = row_blocks(rows.size, buckets.total)
+    sizes = [rows.count_class(not label, block) for block in blocks]
+    others = Source(blocks, sizes, read, None if rows.weights is None else np.float64)
+    # Every round lays a grid over all pivots again, so many pivots call for few rounds.
+    rounds = min(max(sum(sizes) // max(2 * len(pivots), MIN_ROUND_ROWS), 1), ROUNDS)
+    for chosen in blocks_of(len(blocks), -(-len(blocks) // rounds)):
+        runs = partition(others.of_blocks(chosen), buckets, team, reused)
+        yield from locate_runs(runs, buckets, pivots, team, visit, apart=apart)
+
+
+def locate_runs(
+    runs: Runs, buckets: Buckets, pivots: Keys, team: Team, visit: Visit[_Result], *, apart: bool
+) -> list[_Result]:
+    """Visit the rows of a few buckets at a time, with their positions among padded pivots.
+
+    With `apart`, visits that could meet the same position follow each other in a fixed order.
+    """
+    starts, count = runs.starts(), len(pivots) - PADDING
+    pivot_starts = np.r_[0, pivots[:count].searchsorted(buckets.splitters, "right"), count]
+    cell_count = cells_needed(longest_segment(pivot_starts))
+
+    def locate(parts: slice, buffers: Buffers) -> _Result:
+        cells = buffers.take("cells", cell_count, np.uint32)
+        positions = buffers.take(
+            "positions", starts[parts.stop - 1] - starts[parts.start], np.int64
+        )
+        locate_buckets(runs, parts.start, pivots, pivot_starts[parts], cells, positions)
+        return visit(
+            positions, Joined(runs, parts.start, starts[parts] - starts[parts.start], buffers)
+        )
+
+    tasks = part_tasks(starts + pivot_starts)
+    waves = _waves(tasks, pivot_starts) if apart else [tasks]
+    return [result for wave in waves for result in team.map(locate, wave)]
+
+
+def _waves(tasks: list[slice], pivot_starts: Indices) -> list[list[slice]]:
+    """Deal tasks into waves, within which a pivot lies between any two. Neighbours share a gap."""
+    waves: list[list[slice]] = []
+    for task in tasks:
+        for wave in waves:
+            if pivot_starts[wave[-1].stop - 1] < pivot_starts[task.start]:
+                wave.append(task)
+                break
+        else:
+            waves.append([task])
+    return waves
 
 
 @kernel
-def _lay_grid(pivots: Segments, segment: int, cells: Out[Indices32]) -> _Bucket:
-    keys = pivots.keys[pivots.starts[segment] :]
-    count = pivots.starts[segment + 1] - pivots.starts[segment]
-    grid = grid_over(keys[0], keys[max(count - 1, 0)], count)
-    index_cells(keys[:count], grid, cells)
-    return _Bucket(keys, grid, cells)
+def locate_buckets(
+    runs: Runs,
+    first: int,
+    pivots: Keys,
+    pivot_starts: Indices,
+    cells: Out[Indices32],
+    positions: Out[Indices],
+) -> None:
+    """Write the position of each key of the buckets from `first` on, as if runs were joined."""
+    done = 0
+    for bucket in range(len(pivot_starts) - 1):
+        earlier, count = pivot_starts[bucket], pivot_starts[bucket + 1] - pivot_starts[bucket]
+        near = pivots[earlier:]  # Greater keys follow the bucket's own.
+        grid = grid_over(near[0], near[max(count - 1, 0)], count // _SPARSENESS)
+        index_cells(near[:count], grid, cells)
+        for block in range(len(runs.origins)):
+            start = _run_start(runs, block, first + bucket)
+            keys = runs.keys[start : _run_start(runs, block, first + bucket + 1)]
+            following = _run_start(runs, min(block + 1, len(runs.origins) - 1), first + bucket)
+            found, done = positions[done:], done + len(keys)
+            # Short loops beat one long one, whose steps would each wait for the last.
+            for i in range(len(keys)):
+                found[i] = nearest_cell(keys[i], grid)
+            for i in range(len(keys)):
+                found[i] = cells[np.uint64(found[i])]
+            for i in range(len(keys)):
+                prefetch(runs.keys, following + i)  # The processor cannot foresee the next run.
+                below = through = found[i] + count_below(near, found[i], keys[i])
+                if near[np.uint64(below)] <= keys[i]:
+                    rest = near[below : cells[nearest_cell(keys[i], grid) + 1]]
+                    through += _count_through(rest, keys[i])
+                    if near[np.uint64(below)] < keys[i]:
+                        below += _count_through(rest, keys[i] - 1)
+                found[i] = 2 * earlier + below + through
 
 
 @kernel
-def _first_above(pivots: Keys, start: int, stop: int, key: int) -> int:
-    if start == stop or pivots[stop - 1] <= key:  # Long runs of ties end here.
-        return stop
-    size = stop - start
-    while size > 1:
-        half = size >> 1
+def _run_start(runs: Runs, block: int, part: int) -> Number:
+    return runs.origins[block] + runs.bounds[block, part]
+
+
+@kernel
+def _count_through(pivots: Keys, key: int) -> int:
+    """Return how many pivots are at most `key`, by bisection without a branch."""
+    count = len(pivots)
+    if not count or pivots[count - 1] <= key:  # Long runs of ties end here.
+        return count
+    start = 0
+    while count > 1:
+        half = count >> 1
         start += half * (pivots[np.uint64(start + half - 1)] <= key)
-        size -= half
+        count -= half
     return start
 
 
 @kernel
-def _bracket(key: int, bucket: _Bucket) -> tuple[int, int]:
-    """Return how many pivots lie below `key`, and how many at or below it."""
-    pivots, grid, cells = bucket
-    cell = nearest_cell(key, grid)
-    below = cells[cell] + count_below(pivots, cells[cell], key)
-    if pivots[below] > key:
-        return below, below
-    if pivots[below] < key:
-        below = _first_above(pivots, below, cells[cell + 1], key - 1)
-        if pivots[below] > key:
-            return below, below
-    return below, _first_above(pivots, below, cells[cell + 1], key)
+def tally_steps(positions: Indices, tally: Out[Counts]) -> None:
+    """Count each row at the first pivot after it, or at one that it ties with."""
+    for i in range(len(positions)):
+        tally[np.uint64(positions[i] >> 1)] += 1
 
 
 @kernel
-def _open_run(runs: Runs, block: int, part: int) -> tuple[int, int]:
-    """Return where a run starts and stops. Fetch the next, which the processor cannot foresee."""
-    if block + 1 < len(runs.origins):
-        following = runs.origins[block + 1] + runs.bounds[block + 1, part]
-        for ahead in range(0, 16 * KEYS_PER_LINE, KEYS_PER_LINE):
-            prefetch(runs.keys, following + ahead)
-    origin = runs.origins[block]
-    return origin + runs.bounds[block, part], origin + runs.bounds[block, part + 1]
-
-
-@kernel
-def rank_buckets(
-    runs: Out[Runs], first: int, pivots: Segments, cells: Out[Indices32], tally: Out[Counts | None]
-) -> int:
-    """Return twice the pairs in which the pivot comes first, a tie being half a pair.
-
-    `pivots` has the buckets from `first` on. `tally` counts the keys by the pivots below them,
-    and overwrites the keys. Bucket ``b`` writes it ``b`` entries further on, so that no two
-    buckets share one.
-    """
-    twice_ahead = 0
-    for segment in range(len(pivots.starts) - 1):
-        bucket, earlier = _lay_grid(pivots, segment, cells), pivots.starts[segment]
-        for block in range(len(runs.origins)):
-            start, stop = _open_run(runs, block, first + segment)
-            keys = runs.keys[start:stop]
-            twice_ahead += 2 * earlier * len(keys)
-            for i in range(len(keys)):
-                below, through = _bracket(keys[i], bucket)
-                twice_ahead += below + through
-                if tally is not None:
-                    keys[i] = below
-            if tally is not None:  # In a loop of its own, so that no search waits for a store.
-                for i in range(len(keys)):
-                    tally[np.uint64(earlier + first + segment + keys[i])] += 1
-    return twice_ahead
-
-
-@kernel
-def weigh_buckets(
-    runs: Runs, first: int, pivots: Segments, cells: Out[Indices32], share_before: Floats
-) -> tuple[Number, Number]:
-    """Return the weight of the pairs in which the pivot comes first, and of those where it is last.
-
-    As `rank_buckets`, with `share_before` the share of the pivots' weight before each of them.
-    """
-    ahead = ahead_error = behind = behind_error = 0.0
-    for segment in range(len(pivots.starts) - 1):
-        bucket, shares = _lay_grid(pivots, segment, cells), share_before[pivots.starts[segment] :]
-        for block in range(len(runs.origins)):
-            start, stop = _open_run(runs, block, first + segment)
-            for piece in range(start, stop, PLAIN_TERMS):
-                keys = runs.keys[piece : min(piece + PLAIN_TERMS, stop)]
-                weights, piece_ahead, piece_behind = runs.payload[piece:], 0.0, 0.0
-                for i in range(len(keys)):
-                    below, through = _bracket(keys[i], bucket)
-                    share = shares[np.uint64(below)] + shares[np.uint64(through)]
-                    piece_ahead += weights[i] * share
-                    piece_behind += weights[i] * (2 - share)
-                ahead, ahead_error = add(ahead, ahead_error, piece_ahead)
-                behind, behind_error = add(behind, behind_error, piece_behind)
-    return ahead + ahead_error, behind + behind_error
-
-
-@kernel
-def accumulate_tally(pivots: Segments, tally: Counts, tp: Out[Counts], fp: Out[Counts]) -> int:
-    """Write a row for each distinct positive from `rank_buckets`' tally, and return how many."""
-    keys, _, starts = pivots
+def accumulate_steps(pivots: Keys, tally: Counts, tp: Out[Counts], fp: Out[Counts]) -> int:
+    """Write a row for each distinct pivot from what `tally_steps` counted, and return how many."""
     tp[0] = fp[0] = negatives = row = 0
-    for bucket in range(len(starts) - 1):
-        for i in range(starts[bucket], starts[bucket + 1]):
-            negatives += tally[i + bucket]
-            row += i == 0 or keys[i] != keys[i - 1]
-            tp[row], fp[row] = i + 1, negatives
-        negatives += tally[starts[bucket + 1] + bucket]
+    for i in range(len(pivots)):
+        negatives += tally[i]
+        row += i == 0 or pivots[i] != pivots[i - 1]
+        tp[row], fp[row] = i + 1, negatives
     return row

@@ -1,8 +1,5 @@
 """A compact index of sorted pivots, through which other rows stream to find their positions.
 
-A row's position counts the pivots below its key twice and an equal pivot once. So among
-distinct pivots, even positions are the gaps and odd ones are ties.
-
 A node cuts its range of keys into equal spans, and stretches each span over one cell for each of
 its pivots. So every key has a spot among the cells, which never falls as the key rises. The spot's
 whole part is a cell, and the first 7 bits of its fraction are a fingerprint. Here is the key 230,
@@ -29,14 +26,13 @@ Most of the root's range can be a void without pivots, such as the tiny floats b
 positive logits. It is cut out, so that the spans are spent where the pivots are.
 """
 
-import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.keys import LAST_KEY, Coding, key_of
+from fastroc._algorithms.keys import LAST_KEY, UNCHANGED, Coding, key_of
 from fastroc._algorithms.rows import SPARE_ROWS, Rows, list_bits
-from fastroc._errors import InputError
+from fastroc._errors import InputError, changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import (
@@ -74,8 +70,8 @@ _CROWDED = 1 << 31
 """Marks a head that is no position, but where the cell's own node starts."""
 _UNSURE = 1
 """Marks a position that may be too low. It is right as it stands for a tie with one pivot."""
-_MOSTLY_TIES = 60
-"""With more of 64 rows unsure, visiting all rows is quicker than listing those."""
+_MANY_TIES = 24
+"""With more of 64 rows unsure, comparing all rows with their pivot is quicker than listing them."""
 _CACHED_PIVOTS = 1 << 15
 """More pivots get pushed out of the cache, and are worth asking for early."""
 _LOW, _HIGH, _SHIFT, _VOID_LOW, _VOID_HIGH, _SPANS = range(6)
@@ -95,19 +91,25 @@ class PivotIndex(NamedTuple):
     pivots: Keys
     nodes: Indices
     cells: Indices
-
-    @property
-    def position_count(self) -> int:
-        """The number of gaps and pivots."""
-        return 2 * len(self.pivots) - 1
+    distinct: bool
+    """False if a pivot may repeat."""
 
     def locate(self, rows: Rows, block: slice, skipped: bool, buffers: Buffers) -> Indices32:
         """Return the position of each row of a block, or 0 for one with the `skipped` label."""
-        stream = Stream.of(rows, block, skipped)
-        positions = buffers.take("indices", len(stream.bits) + 64, np.uint32)
-        if not locate_rows(stream, self, Memory.from_buffers(buffers), positions):
+        positions = self._locate(Stream.of(rows, block, skipped), buffers)
+        if positions is None:
             rows.scores.column.refuse_nan()
-        return positions[: len(stream.bits)]
+            raise changed_error()
+        return positions
+
+    def locate_keys(self, keys: Keys, buffers: Buffers) -> Any:
+        """Return the position of each key."""
+        return self._locate(Stream(keys, UNCHANGED, np.zeros(len(keys), np.uint8), True), buffers)
+
+    def _locate(self, stream: "Stream", buffers: Buffers) -> Indices32 | None:
+        positions = buffers.take("indices", len(stream.bits) + 64, np.uint32)
+        all_numbers = locate_rows(stream, self, Memory.from_buffers(buffers), positions)
+        return positions[: len(stream.bits)] if all_numbers else None
 
 
 class Stream(NamedTuple):
@@ -167,7 +169,7 @@ class Workspace(NamedTuple):
     """For a caller that does not keep them."""
 
 
-def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
+def index_pivots(pivots: Keys, row_count: int, *, distinct: bool) -> PivotIndex:
     """Return the index of keys in order, which `seldom_repeat` and are followed by `LAST_KEY`.
 
     `row_count` says about how many rows will be located.
@@ -177,7 +179,7 @@ def index_pivots(pivots: Keys, row_count: int = sys.maxsize) -> PivotIndex:
     while len(pivots) <= MAX_PIVOTS + 1 and room < 3 * _CROWDED:
         nodes, cells = np.empty((2, min(room, _CROWDED)), np.int64)
         if build_nodes(pivots, row_count, nodes, cells, np.empty(STRIDE, np.int64)):
-            return PivotIndex(pivots, nodes, cells)
+            return PivotIndex(pivots, nodes, cells, distinct)
         room *= 3
     raise InputError(
         f"One class has {len(pivots) - 1:,} distinct scores, and an index holds at most "
@@ -397,13 +399,14 @@ def _descend(count: int, index: PivotIndex, work: Workspace, found: Out[Indices3
 
 @kernel
 def _settle_unsure(count: int, index: PivotIndex, work: Workspace, found: Out[Indices32]) -> None:
-    root = _extent_of(index.nodes)
-    if bit_count(pack_flags(found, 0, _UNSURE)) > _MOSTLY_TIES:
+    root, unsure = _extent_of(index.nodes), found
+    if index.distinct and bit_count(pack_flags(found, 0, _UNSURE)) > _MANY_TIES:
         for i in range(count):
-            if found[i] & _UNSURE:
-                found[i] = _settle(_key_at(work.offsets[i], root), found[i], index.pivots)
-        return
-    waiting = _list_marked(count, found, _UNSURE, work.waiting)
+            work.fetched[i] = index.pivots[found[i] >> 1]
+        for i in range(count):
+            work.answers[i] = found[i] * (work.fetched[i] != _key_at(work.offsets[i], root))
+        unsure = work.answers
+    waiting = _list_marked(count, unsure, _UNSURE, work.waiting)
     if len(index.pivots) > _CACHED_PIVOTS:
         for i in range(waiting):
             prefetch(index.pivots, found[work.waiting[i]] >> 1)

@@ -2,9 +2,18 @@
 
 from enum import Enum, auto
 
-from fastroc._algorithms.ranking.bucket_ranking import BucketRanking
-from fastroc._algorithms.ranking.rare_class import ONE_CALL_ROWS, RareClass, count_pairs_by_index
-from fastroc._algorithms.ranking.sifting import uncommon_share
+from fastroc._algorithms.ranking.bucket_ranking import (
+    count_pairs_by_bucket,
+    steps_by_bucket,
+    weigh_pairs_by_bucket,
+)
+from fastroc._algorithms.ranking.index_ranking import (
+    FEW_TALLIED,
+    IndexedClass,
+    count_pairs_at_once,
+    count_pairs_by_index,
+)
+from fastroc._algorithms.ranking.rare_class import SortedClass
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.partition import FEW_ROWS, require_countable
 from fastroc._algorithms.sums import LEAST_SAFE_WEIGHT
@@ -12,18 +21,18 @@ from fastroc._algorithms.tables.areas import area_under
 from fastroc._algorithms.tables.cumulative import Table, tabulate, tabulate_ties
 from fastroc._types import Counts
 
+ONE_CALL_ROWS = 1 << 19
+"""Up to here a second thread gains nothing, and one kernel can do all the steps."""
 RARE = 5
 """With fewer rows than this for each pivot, sorting and indexing the pivots is most of the work."""
 VERY_RARE = 16
 """With so many rows for each pivot, even an index in main memory beats moving the rows."""
 FEW_PIVOTS = 1 << 19
 """The index of so many stays in the third-level cache, even if other programs share that."""
-FEW_TALLIED = 1 << 18
-"""A tally for more pivots leaves the second-level cache, while each bucket's stays in the first."""
 FEW_HASHED = 1 << 11
 """On up to `ONE_CALL_ROWS` rows, a hash table of more scores takes longer than the index."""
-MOSTLY_COMMON = 0.4
-"""Where sifting leaves less of the pivots, buckets would be uneven and the index is small."""
+FEW_TIED = 1 << 18
+"""An index of so many distinct pivots stays in cache, however many rows tie with them."""
 SETUP_PIVOTS = 1 << 12
 """A curve takes more calls by the index than by a sort: as long as indexing so many pivots."""
 
@@ -47,7 +56,7 @@ class Goal(Enum):
     """Any other curve."""
 
 
-def choose_route(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> Route | Table:
+def choose_route(rows: Rows, pivot_count: int, goal: Goal) -> Route | Table:
     """Return the quickest route, or the table where finding that out has produced it."""
     size = len(rows.positive)
     require_countable(size)
@@ -57,7 +66,7 @@ def choose_route(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> Route
         if table := tabulate_ties(rows, most):
             return table
     # The index reads each row once and moves none, and wins while it is small beside the rows.
-    if _index_wins(rows, label, pivot_count, goal):
+    if _index_wins(rows, pivot_count, goal):
         return Route.INDEX
     # Buckets move every row once, and in return all their searches stay in cache.
     if goal is Goal.PAIRS or (goal is Goal.STEPS and size > FEW_ROWS):
@@ -66,11 +75,9 @@ def choose_route(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> Route
     return Route.SORT
 
 
-def _index_wins(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> bool:
+def _index_wins(rows: Rows, pivot_count: int, goal: Goal) -> bool:
     size = len(rows.positive)
-    load = (
-        pivot_count if rows.weights is None else 2 * pivot_count
-    )  # A weight is as large as a key.
+    load = pivot_count * (1 if rows.weights is None else 2)  # A weight is as large as a key.
     # Where the rows stay in cache, the other routes gain nothing by moving them or by threads.
     if goal is Goal.PAIRS and size <= ONE_CALL_ROWS and 2 * load <= ONE_CALL_ROWS:
         return True
@@ -81,54 +88,64 @@ def _index_wins(rows: Rows, label: bool, pivot_count: int, goal: Goal) -> bool:
         most = min(most, FEW_TALLIED)
     elif goal is Goal.PAIRS:
         most = max(min(most, FEW_PIVOTS), size // VERY_RARE)
-    if pivot_count <= most or rows.weights is not None:
-        return pivot_count <= most
-    # A common score is one pivot. Its rows are still gathered, so it must hold most of the class.
-    share = uncommon_share(rows, label)
-    return share < MOSTLY_COMMON and pivot_count * share < most
+    return pivot_count <= most
+
+
+def _suits_index(route: Route, ordered: SortedClass) -> bool:
+    """Settle the route now that the pivots are sorted, since repeats are a single pivot."""
+    count = len(ordered.keys)
+    return route is Route.INDEX or ordered.count_distinct() <= min(FEW_TIED, count // 2)
 
 
 def auc_of(rows: Rows, positives: int) -> float:
     """Return the AUC of rows that have both classes, `positives` of them positive."""
     negatives = len(rows.positive) - positives
     label, count = (True, positives) if positives <= negatives else (False, negatives)
-    route = choose_route(rows, label, count, Goal.PAIRS)
+    route = choose_route(rows, count, Goal.PAIRS)
     if isinstance(route, Table):
         return float(area_under(route.tp, route.fp))
     if rows.weights is None:
-        if route is Route.INDEX:
-            first = count_pairs_by_index(rows, label, count)
-        else:
-            first = BucketRanking.of(rows, label, count).count_pairs()
-        pairs = 2 * positives * negatives
+        first, pairs = _count_pairs(route, rows, label, count), 2 * positives * negatives
         return (first if label else pairs - first) / pairs
-    if route is Route.INDEX:
-        weights = RareClass.of(rows, label, count).weigh_pairs(rows, rows.weights)
+    ordered = SortedClass.of(rows, label, count)
+    if _suits_index(route, ordered):
+        indexed = IndexedClass.from_rare(ordered.without_repeats(), rows.size)
+        weights = indexed.weigh_pairs(rows, rows.weights)
     else:
-        weights = BucketRanking.of(rows, label, count).weigh_pairs()
+        weights = weigh_pairs_by_bucket(rows, ordered.without_repeats())
     if sum(weights) < LEAST_SAFE_WEIGHT:
         return float(area_under(*tabulate(rows)[1:]))
     return weights[not label] / sum(weights)
 
 
+def _count_pairs(route: Route, rows: Rows, label: bool, count: int) -> int:
+    few = route is Route.INDEX and len(rows.positive) <= ONE_CALL_ROWS
+    if few and (pairs := count_pairs_at_once(rows, label, count)) is not None:
+        return pairs
+    ordered = SortedClass.of(rows, label, count)
+    count_pairs = count_pairs_by_index if _suits_index(route, ordered) else count_pairs_by_bucket
+    return count_pairs(rows, ordered)
+
+
 def recall_steps(rows: Rows, positives: int) -> tuple[Counts, Counts]:
     """Return `tp` and `fp` from the origin, at least at every score that a positive has."""
     goal = Goal.STEPS if rows.weights is None else Goal.CORNERS
-    return curve_by(choose_route(rows, True, positives, goal), rows, True, positives)
+    return curve_by(choose_route(rows, positives, goal), rows, True, positives)
 
 
 def corners(rows: Rows, positives: int) -> tuple[Counts, Counts]:
     """Return `tp` and `fp` from the origin, at least wherever the ROC curve turns."""
     count = min(positives, rows.size - positives)
     label = count == positives
-    return curve_by(choose_route(rows, label, count, Goal.CORNERS), rows, label, count)
+    return curve_by(choose_route(rows, count, Goal.CORNERS), rows, label, count)
 
 
 def curve_by(route: Route | Table, rows: Rows, label: bool, count: int) -> tuple[Counts, Counts]:
     """Return `tp` and `fp` by one route, with the `count` rows of this label as the pivots."""
-    if route is Route.INDEX:
-        rare = RareClass.of(rows, label, count)
-        return rare.curve(rare.tally(rows))
-    if route is Route.BUCKETS:
-        return BucketRanking.of(rows, label, count).curve()
-    return (route if isinstance(route, Table) else tabulate(rows))[1:]
+    if isinstance(route, Table) or route is Route.SORT:
+        return (route if isinstance(route, Table) else tabulate(rows))[1:]
+    ordered = SortedClass.of(rows, label, count)
+    if not _suits_index(route, ordered):
+        return steps_by_bucket(rows, ordered)
+    indexed = IndexedClass.from_rare(ordered.without_repeats(), rows.size)
+    return indexed.rare.curve(indexed.tally(rows))

@@ -3,96 +3,124 @@
 A position's counter has its rows or weight, and their most lenient key, in one cache line. The
 gaps' counters come first and the ties' after them, so scores without ties touch only half.
 
-Threads find the rows' positions, a block each. Then one thread adds the rows, in their order, so
-there is one tally in memory, and sums of weights have the same bits on any number of threads.
+Among few pivots, an index locates the rows as they come. Among many, rows wait until there are a
+few for each pivot, and are then ranked by bucket. Either way the pivots and counters in use stay in
+cache, so time grows as the rows do. Sums of weights have the same bits on any number of threads.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.keys import UNCHANGED, Coding, key_of
-from fastroc._algorithms.ranking.rare_class import RareClass, stream_blocks
+from fastroc._algorithms.ranking.bucket_ranking import Joined, locate_runs
+from fastroc._algorithms.ranking.index_ranking import FEW_TALLIED, IndexedClass
+from fastroc._algorithms.ranking.rare_class import RareClass
 from fastroc._algorithms.rows import Rows
+from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
+from fastroc._algorithms.sorting.partition import BLOCK_ROWS, Source, partition
 from fastroc._algorithms.sums import add
 from fastroc._algorithms.tables.cumulative import Table
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import KEYS_PER_LINE, prefetch
-from fastroc._runtime.threads import Pace, Team, blocks_of
-from fastroc._types import Array, Bits, Counts, Floats, Indices32, Keys, Mask, Out
+from fastroc._runtime.intrinsics import KEYS_PER_LINE
+from fastroc._runtime.threads import Team, blocks_of
+from fastroc._types import Array, Counts, Floats, Indices, Keys, Out
 
-ROUND_ROWS = 1 << 21
-"""Rows that are located and then added. They stay in the third-level cache between the two."""
-_ROWS_AHEAD = 96
-"""A counter is asked for so many rows early. Adding a row is quick, and the counters of many
-pivots lie in main memory, so any fewer would make the time per row grow with the pivots."""
+ROWS_PER_PIVOT = 4
+"""A round reads all pivots and counters once, which takes as long as ranking one row for each."""
 _LEAST_KEY = -(2**63)
 """Counters hold keys as their distance from this, so that untouched memory is an empty counter."""
 
 
 class Entries(NamedTuple):
-    """Rows with their positions, ready to be added to a tally. An entry may stand for many rows."""
+    """Rows of the other class. With `positions`, each entry stands for all rows at one."""
 
-    positions: Indices32
-    positive: Mask
-    bits: Bits
-    coding: Coding
-    weights: Counts | None
-
-
-def locate_entries(rare: RareClass, rows: Rows, whole: slice, positions: Indices32) -> Entries:
-    """Fill `positions` for some rows, whose scores have the pivots' type. Nothing is copied."""
-
-    def locate(block: slice, buffers: Buffers) -> None:
-        in_rows = slice(whole.start + block.start, whole.start + block.stop)
-        positions[block] = rare.pivots.locate(rows, in_rows, rare.label, buffers)
-
-    Team(len(positions), Pace.LOCATING_ROWS).map(locate, stream_blocks(len(positions)))
-    scores, weights = rows.scores, None if rows.weights is None else rows.weights[whole]
-    return Entries(positions, rows.positive[whole], scores.bits(whole), scores.type.coding, weights)
+    keys: Keys
+    counts: Counts | None
+    positions: Indices | None = None
 
 
 class RunningTally:
     """The other class's rows at each position of `rare`. They have weights if that class has."""
 
     def __init__(self, rare: RareClass) -> None:
-        self._rare, self._buffers = rare, Buffers()
-        weighted = rare.before.dtype.kind == "f"
+        self._rare, self._weighted = rare, rare.before.dtype.kind == "f"
         # A count and a key. Weights add a rounding error, and a spare word to divide the line.
-        width = 4 if weighted else 2
-        memory = np.zeros(width * rare.pivots.position_count + KEYS_PER_LINE, rare.before.dtype)
+        width = 4 if self._weighted else 2
+        memory = np.zeros(width * rare.position_count + KEYS_PER_LINE, rare.before.dtype)
         start = -(memory.ctypes.data // 8) % KEYS_PER_LINE
-        self._sums = memory[start : start - KEYS_PER_LINE].reshape(-1, width)
-        self._counters = self._sums, self._sums.view(np.uint64), self._sums if weighted else None
+        sums = self._sums = memory[start : start - KEYS_PER_LINE].reshape(-1, width)
+        self._counters = sums, sums.view(np.uint64), sums if self._weighted else None
+        self._buffers, self._round = Buffers(), Buffers()
+        self._waiting, self._round_rows = 0, ROWS_PER_PIVOT * len(rare.before)
+        few = len(rare.before) <= FEW_TALLIED
+        self._index = IndexedClass.from_rare(rare).pivot_index if few else None
 
     def add(self, rows: Rows) -> None:
         """Add rows whose scores have the pivots' type. Those of the rare class are passed over."""
-        for block in blocks_of(rows.size, ROUND_ROWS):
-            positions = self._buffers.take("positions", block.stop - block.start, np.uint32)
-            self.add_entries(locate_entries(self._rare, rows, block, positions))
+        for block in blocks_of(rows.size, BLOCK_ROWS):
+            self.add_entries(Entries(*rows.without(self._rare.label, block, self._buffers)))
 
     def add_entries(self, entries: Entries) -> None:
-        """Add rows that were located among the same pivots."""
-        add_to_counters(*entries, self._rare.label, *self._counters)
+        """Add rows of the other class, or what another tally of the same pivots has."""
+        keys, counts, positions = entries
+        if counts is None and self._weighted:
+            counts = np.ones(len(keys))
+        if positions is not None:
+            add_to_counters(positions.copy(), keys, counts, *self._counters)
+        elif self._index is not None:
+            located = self._index.locate_keys(keys, self._buffers)
+            add_to_counters(located, keys, counts, *self._counters)
+        else:
+            for block in blocks_of(len(keys), BLOCK_ROWS):
+                self._wait(keys[block], None if counts is None else counts[block])
+
+    def _wait(self, keys: Keys, weights: Floats | None) -> None:
+        start, self._waiting = self._waiting, self._waiting + len(keys)
+        self._waiting_column("keys", np.int64)[start:] = keys
+        if weights is not None:
+            self._waiting_column("weights", np.float64)[start:] = weights
+        if self._waiting >= self._round_rows:
+            self._rank_waiting()
+
+    def _waiting_column(self, name: str, dtype: Any) -> Array:
+        room = self._round_rows + BLOCK_ROWS
+        return self._round.take(f"waiting {name}", room, dtype)[: self._waiting]
+
+    def _rank_waiting(self) -> None:
+        def add_rows(positions: Indices, rows: Joined) -> None:
+            add_to_counters(positions, rows.column("keys"), rows.column("payload"), *self._counters)
+
+        keys = self._waiting_column("keys", np.int64)
+        weights = self._waiting_column("weights", np.float64) if self._weighted else None
+        buckets, team = plan_buckets(draw_sample(keys), len(keys)), Team(len(keys))
+        runs = partition(Source.of(keys, weights, buckets), buckets, team, self._round)
+        locate_runs(runs, buckets, self._rare.pivots, team, add_rows, apart=True)
+        self._waiting = 0
+
+    def _finish(self) -> None:
+        if self._waiting:
+            self._rank_waiting()
+        self._round = Buffers()  # Its memory is free before the result takes any.
 
     def entries(self) -> Entries:
         """Return one entry for each position that has rows, at their most lenient key."""
+        self._finish()
         size = np.count_nonzero(self._sums[:, 0])
-        positions, keys = np.empty(size + 1, np.uint32), np.empty(size + 1, np.int64)
+        keys, positions = np.empty((2, size + 1), np.int64)
         counts = np.empty(size + 1, self._sums.dtype)
-        list_entries(*self._counters, positions, counts, keys)
-        labels = np.full(size, not self._rare.label, np.uint8)
-        return Entries(positions[:size], labels, keys[:size], UNCHANGED, counts[:size])
+        list_entries(*self._counters, keys, counts, positions)
+        return Entries(keys[:size], counts[:size], positions[:size])
 
     def table(self) -> Table:
         """Return a row for each pivot, and one at the most lenient key of each gap with rows."""
-        rare, pivots = self._rare, self._rare.pivots.pivots
-        size = len(pivots) - 1 + np.count_nonzero(self._sums[: len(pivots), 0])
+        self._finish()
+        label, pivots, before = self._rare
+        size = len(before) - 1 + np.count_nonzero(self._sums[: len(before), 0])
         keys = np.empty(size, np.int64)
         held, ranked = (np.zeros(size + 1, self._sums.dtype) for _ in range(2))
-        write_corners(pivots, rare.before, *self._counters, keys, held, ranked)
-        return Table(keys, held, ranked) if rare.label else Table(keys, ranked, held)
+        write_corners(pivots, before, *self._counters, keys, held, ranked)
+        return Table(keys, held, ranked) if label else Table(keys, ranked, held)
 
 
 @kernel
@@ -102,32 +130,26 @@ def _counter_of(position: int, counter_count: int) -> int:
 
 @kernel
 def add_to_counters(
-    positions: Indices32,
-    positive: Mask,
-    bits: Bits,
-    coding: Coding,
-    weights: Counts | None,
-    skipped: bool,
+    positions: Out[Array],
+    keys: Keys,
+    counts: Counts | None,
     sums: Out[Counts],
     lenient: Out[Array],
     errors: Out[Floats | None],
 ) -> None:
-    """Add each row of some `Entries` to its position's counter, unless it has the `skipped` label.
+    """Add each entry to its position's counter. The positions are overwritten.
 
     The last three are views of the counters' one memory, in which they use columns 0, 1 and 2.
     """
     for i in range(len(positions)):
-        ahead = positions[np.uint64(min(i + _ROWS_AHEAD, len(positions) - 1))]
-        prefetch(sums, _counter_of(ahead, len(sums)) * sums.shape[1])
-        counter = np.uint64(_counter_of(positions[i], len(sums)))
-        counted = np.int64((positive[i] != 0) != skipped)
-        weight = counted if weights is None else counted * weights[i]
+        positions[i] = _counter_of(positions[i], len(sums))
+    for i in range(len(positions)):
+        counter, count = np.uint64(positions[i]), 1 if counts is None else counts[i]
         if errors is None:
-            sums[counter, 0] += weight
+            sums[counter, 0] += count
         else:
-            sums[counter, 0], errors[counter, 2] = add(sums[counter, 0], errors[counter, 2], weight)
-        distance = np.uint64((key_of(bits[i], coding) ^ _LEAST_KEY) & -counted)
-        lenient[counter, 1] = max(lenient[counter, 1], distance)
+            sums[counter, 0], errors[counter, 2] = add(sums[counter, 0], errors[counter, 2], count)
+        lenient[counter, 1] = max(lenient[counter, 1], np.uint64(keys[i] ^ _LEAST_KEY))
 
 
 @kernel
@@ -135,9 +157,9 @@ def list_entries(
     sums: Counts,
     lenient: Array,
     errors: Floats | None,
-    positions: Out[Indices32],
-    counts: Out[Counts],
     keys: Out[Keys],
+    counts: Out[Counts],
+    positions: Out[Indices],
 ) -> None:
     """Write the counters that have rows. The outputs need room for one more."""
     entry = np.uint64(0)

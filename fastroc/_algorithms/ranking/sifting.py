@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.rows import Rows
-from fastroc._algorithms.sorting.buckets import glanced_rows
 from fastroc._algorithms.sorting.partition import sort_all
-from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import bit_count, bit_length, pack_equal, pack_mask, prefetch
 from fastroc._types import Keys, Mask, Number, Out
@@ -21,8 +18,6 @@ VOTERS = 64
 """The size of the sample: what one `pack_equal` compares."""
 LEAST_VOTES = 10
 """A key with less of the sample saves less than looking for it costs."""
-_GLANCE_ROWS = 1024
-"""Enough to hold a sample's worth of any class that is too large for an index as it is."""
 _LABELS_AHEAD = 1024
 """`sift` goes backwards through its labels, so the processor does not foresee the next ones."""
 
@@ -44,14 +39,6 @@ def sort_sifted(keys: Keys) -> None:
     sort_all(keys[:remaining], None)
     if remaining < len(keys):
         put_back(keys, remaining, CommonKeys(*common))
-
-
-def uncommon_share(rows: Rows, label: bool) -> float:
-    """Estimate the share of one class that sifting leaves."""
-    chosen = glanced_rows(rows.size, _GLANCE_ROWS)
-    keys = rows.scores.keys(chosen[(rows.positive[chosen] != 0) == label], Buffers())
-    keys = keys[: len(keys) & -VOTERS]
-    return set_aside(keys, np.empty(VOTERS, np.int64))[0] / len(keys) if len(keys) else 1.0
 
 
 @kernel

@@ -19,22 +19,20 @@ Neither pass keeps a reference to a batch. Other rows in the second pass raise `
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fastroc._algorithms.addition import count_type, in_common_type, no_common_type_error
 from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.ranking.checksum import MODULUS, checksum, lost_in_float64
-from fastroc._algorithms.ranking.pivot_index import index_pivots
-from fastroc._algorithms.ranking.rare_class import RareClass, gather_class
+from fastroc._algorithms.ranking.rare_class import PADDING, RareClass, SortedClass, gather_class
 from fastroc._algorithms.ranking.running_tally import RunningTally
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import Scores, ScoreType, cast_exactly, score_type
-from fastroc._algorithms.sorting.sort import PADDING
 from fastroc._algorithms.tables.cumulative import Table
 from fastroc._errors import InputError
-from fastroc._types import Array, Counts, Direction, Floats, Keys
+from fastroc._types import Array, Direction, Floats
 
 
 class PassesDifferError(InputError):
@@ -84,7 +82,7 @@ class Census(NamedTuple):
 
 @dataclass(frozen=True)
 class Gathered:
-    """What a first pass found: one class, indexed in a type that holds the scores of both."""
+    """What a first pass found: one class, sorted in a type that holds the scores of both."""
 
     rare: RareClass
     scores: ScoreType
@@ -93,7 +91,7 @@ class Gathered:
     """Those that the batches came in."""
 
     def conform(self, rows: Rows) -> Rows:
-        """Return rows with their scores in the type of the index."""
+        """Return rows with their scores in the type of the pivots."""
         column, given = rows.scores.column, rows.scores.type.dtype
         if given != self.scores.dtype and rows.size:
             values = cast_exactly(column.values, self.scores.dtype)
@@ -106,16 +104,6 @@ class Gathered:
         # Weights that only this pass has must all be 1, and the checksum sees to that.
         weights = rows.weights if self.rare.before.dtype.kind == "f" else None
         return Rows(rows.positive, Scores(column, self.scores), weights)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Most of an index is spare room. Building it again is quicker than sending that.
-        label, index, before = self.rare
-        found = self.scores, self.census, self.types
-        return self._index_again, (label, index.pivots, before, *found)
-
-    @classmethod
-    def _index_again(cls, label: bool, pivots: Keys, before: Counts, *others: Any) -> Self:
-        return cls(RareClass(label, index_pivots(pivots), before), *others)
 
 
 class FirstPass:
@@ -157,7 +145,7 @@ class FirstPass:
         return whole
 
     def finish(self) -> Gathered:
-        """Index the rows that were kept, and free them."""
+        """Sort the rows that were kept, and free them."""
         scores = score_type(self._hardest.dtype, self._direction)
         count = self.census.rows_of(self._label)
         keys = np.empty(count + PADDING, np.int64)
@@ -171,7 +159,7 @@ class FirstPass:
             keys[count : count + len(values)] = scores.to_keys(values)
             if weights is not None and given_weights is not None:
                 weights[count : count + len(values)] = given_weights
-        rare = RareClass.from_keys(self._label, keys, weights)
+        rare = SortedClass.from_keys(self._label, keys, weights).without_repeats()
         _refuse_overflow(rare.before.item(-1))
         return Gathered(rare, scores, self.census, frozenset(self._types))
 

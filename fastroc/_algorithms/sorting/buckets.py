@@ -1,8 +1,8 @@
 """Cutting the range of keys into buckets of about equal size, from a sample.
 
 The splitters are quantiles of the sample, as in a sample sort. A small table maps a key's cell to
-its bucket. Where splitters crowd one cell, a few halvings without a branch finish the job. A
-misleading sample costs time, never exactness.
+its bucket. Where splitters crowd one cell, as among logits, a tree of them is searched instead,
+eight at a time. A misleading sample costs time, never exactness.
 """
 
 import functools
@@ -16,37 +16,48 @@ from fastroc._algorithms.sorting.grid import Grid, nearest_cell
 from fastroc._algorithms.sorting.sort import first_of_ties, sort_in_cache
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
+from fastroc._runtime.intrinsics import LANES, count_below
 from fastroc._types import Floats, Indices, Indices32, Keys, Out
 
 SAMPLE_SIZE = 4096
 """A few keys for each bucket. Buckets need to be only roughly equal."""
 ROWS_PER_BUCKET = 1 << 15
 """A bucket of this size is sorted within the second-level cache."""
-MAX_BUCKETS = 512
-"""With more places to write to at once, scattering loses more than sorting gains."""
+MAX_BUCKETS = LANES**3
+"""Three levels of the tree. With more places to write to, scattering loses what sorting gains."""
 GRID_BITS = 14
 """The busy part of a table of this size stays in the first-level cache."""
+FINE_BITS = 9
+"""A finer grid has so many bits for each bucket, which is enough for floats of both signs."""
 TOLERATED_CROWDING = 4
-"""A bucket of up to so many times the planned size is cheaper than a search for every row."""
+"""A bucket of up to so many times the planned size is cheaper than a search for every row. So are
+greater ones that together hold an eighth of the rows."""
 _SQUARES: Floats = np.modf(np.arange(SAMPLE_SIZE) ** 2 * np.sqrt(2))[0]
 """Unlike multiples of one step, these meet each other about as often as random fractions do."""
 
 
 class Buckets(NamedTuple):
-    """Consecutive ranges of keys, between `splitters`."""
+    """Consecutive ranges of keys. A key's bucket is the number of `splitters` below it."""
 
-    total: int
-    grid: Grid
-    first_bucket: Indices32
-    """For each cell of the grid, the first bucket that its keys may be in."""
     splitters: Keys
-    depth: int
-    """The halvings that search a cell's splitters, which are padded for them."""
+    grid: Grid
+    cells: Indices32 | None
+    """The bucket of each cell of the grid, or None if a cell has too many splitters."""
+
+    @property
+    def total(self) -> int:
+        """The number of buckets."""
+        return len(self.splitters) + 1
 
     def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
         """Return the bucket of each key."""
         parts = buffers.take("parts", len(keys), np.uint32)
-        assign_buckets(keys, self, parts)
+        if self.cells is not None:
+            look_up_buckets(keys, self.grid, self.cells, parts)
+        else:
+            leaves = np.append(self.splitters, np.full(MAX_BUCKETS + 1 - self.total, LAST_KEY))
+            levels = [leaves[step - 1 :: step] for step in (LANES**2, LANES, 1)]
+            search_buckets(keys, np.concatenate(levels), parts)
         return parts
 
 
@@ -82,28 +93,35 @@ def plan_buckets(sample: Keys, row_count: int) -> Buckets:
     quantiles = sample[np.arange(1, wanted) * len(sample) // wanted]
     splitters = quantiles[first_of_ties(quantiles)]
     low, high = int(splitters[0]), int(splitters[-1])
-    shift = max((high - low).bit_length() - GRID_BITS, 0)
-    cells = (splitters.view(np.uint64) - splitters[:1].view(np.uint64)) >> np.uint64(shift)
-    per_cell = np.bincount(cells.astype(np.int64))
-    crowding = int(per_cell.max())
-    first_bucket = (np.cumsum(per_cell) - per_cell).astype(np.uint32)
-    depth = crowding.bit_length() if crowding > TOLERATED_CROWDING else 0
-    padded = np.concatenate([splitters, np.full(1 << depth, LAST_KEY)])
-    return Buckets(len(splitters) + 1, Grid(low, high, shift), first_bucket, padded, depth)
+    offsets = splitters.view(np.uint64) - splitters[:1].view(np.uint64)
+    # Logits fill few of the cells, and so a finer grid takes no more of the cache.
+    for bits in (GRID_BITS, wanted.bit_length() + FINE_BITS):
+        grid = Grid(low, high, max((high - low).bit_length() - bits, 0))
+        per_cell = np.bincount((offsets >> np.uint64(grid.shift)).astype(np.int64))
+        if 8 * per_cell[per_cell > TOLERATED_CROWDING].sum() <= len(splitters):
+            break
+    else:
+        return Buckets(splitters, grid, None)
+    # Each splitter moves to the end of its cell, and the last cell takes all greater keys too.
+    splitters += (~offsets & np.uint64((1 << grid.shift) - 1)).view(np.int64)
+    splitters[-per_cell[-1] :] = LAST_KEY
+    return Buckets(splitters, grid, (np.cumsum(per_cell) - per_cell).astype(np.uint32))
 
 
 @kernel
-def assign_buckets(keys: Keys, buckets: Buckets, found: Out[Indices32]) -> None:
-    """Write each key's bucket: the number of splitters below it.
+def look_up_buckets(keys: Keys, grid: Grid, cells: Indices32, found: Out[Indices32]) -> None:
+    """Write the bucket of each key's cell. The first loop is apart so that it can use vectors."""
+    for i in range(len(keys)):
+        found[i] = nearest_cell(keys[i], grid)
+    for i in range(len(keys)):
+        found[i] = cells[found[i]]
 
-    Each step is a loop over all the keys, which vectorises or at least never branches.
-    """
+
+@kernel
+def search_buckets(keys: Keys, tree: Keys, found: Out[Indices32]) -> None:
+    """Write each key's bucket, from three levels that each have every eighth key of the next."""
     for i in range(len(keys)):
-        found[i] = nearest_cell(keys[i], buckets.grid)
-    for i in range(len(keys)):
-        found[i] = buckets.first_bucket[found[i]]
-    for level in range(buckets.depth):
-        step = 1 << (buckets.depth - 1 - level)
-        ahead = buckets.splitters[step - 1 :]
+        found[i] = count_below(tree, 0, keys[i])
+    for level in (tree[LANES:], tree[LANES + LANES**2 :]):
         for i in range(len(keys)):
-            found[i] += step * (ahead[found[i]] < keys[i])
+            found[i] = LANES * found[i] + count_below(level, LANES * found[i], keys[i])

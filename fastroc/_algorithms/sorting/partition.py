@@ -11,10 +11,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fastroc._algorithms.keys import LAST_KEY
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.buckets import draw_sample, plan_buckets
-from fastroc._algorithms.sorting.sort import PADDING, Segments, sort_in_cache
+from fastroc._algorithms.sorting.sort import Segments, sort_in_cache
 from fastroc._errors import InputError, changed_error
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
@@ -39,12 +38,21 @@ ReadBlock: TypeAlias = Callable[[slice, Buffers], tuple[Keys, Payload | None]]
 
 
 class Source(NamedTuple):
-    """Keys and payload to be read in blocks, each of which yields a known number of them."""
+    """Keys and payload to be read in blocks, each of which yields at most its size."""
 
     blocks: list[slice]
     sizes: list[int]
     read: ReadBlock
     payload_type: Any
+
+    @classmethod
+    def of(cls, keys: Keys, payload: Payload | None, parts: "Partitioning") -> "Source":
+        """Return the blocks of two arrays."""
+
+        def read(block: slice, _: Buffers) -> tuple[Keys, Payload | None]:
+            return keys[block], None if payload is None else payload[block]
+
+        return _every_row(len(keys), parts, read, None if payload is None else payload.dtype.type)
 
     def of_blocks(self, blocks: slice) -> "Source":
         """Return some of the blocks."""
@@ -109,7 +117,7 @@ def partition(source: Source, partitioning: Partitioning, team: Team, reused: Bu
     def scatter_block(number: int, buffers: Buffers) -> None:
         block, place = source.blocks[number], slice(ends[number], ends[number + 1])
         keys, payload = source.read(block, buffers)
-        if len(keys) != source.sizes[number]:
+        if len(keys) > source.sizes[number]:
             raise changed_error()
         parts = partitioning.assign(keys, block, buffers)
         placed_payload = None if runs.payload is None else runs.payload[place]
@@ -136,13 +144,8 @@ def sort_all(keys: Keys, payload: Payload | None) -> None:
     if len(keys) <= FEW_ROWS:
         sort_in_cache(keys, payload, Buffers())
         return
-
-    def read(block: slice, _: Buffers) -> tuple[Keys, Payload | None]:
-        return keys[block], None if payload is None else payload[block]
-
     buckets = plan_buckets(draw_sample(keys), len(keys))
-    source = _every_row(len(keys), buckets, read, None if payload is None else payload.dtype.type)
-    _sort_into(keys, payload, source, buckets, Team(len(keys)))
+    _sort_into(keys, payload, Source.of(keys, payload, buckets), buckets, Team(len(keys)))
 
 
 def sort_rows(
@@ -165,21 +168,14 @@ def sort_rows(
         return Segments(keys, payload, np.array([0, rows.size]))
     parts = groups or plan_buckets(draw_sample(rows), rows.size)
     payload_type = np.int64 if numbered else np.int8 if rows.weights is None else np.float64
-    return sort_by_part(_every_row(rows.size, parts, read, payload_type), parts, team)
+    source = _every_row(rows.size, parts, read, payload_type)
+    keys, payload = np.empty(rows.size, np.int64), np.empty(rows.size, payload_type)
+    return Segments(keys, payload, _sort_into(keys, payload, source, parts, team))
 
 
 def _every_row(size: int, parts: Partitioning, read: ReadBlock, payload_type: Any) -> Source:
     blocks = row_blocks(size, parts.total)
     return Source(blocks, [block.stop - block.start for block in blocks], read, payload_type)
-
-
-def sort_by_part(source: Source, partitioning: Partitioning, team: Team) -> Segments:
-    """Return the source ordered by part and then by key. `PADDING` follows the keys."""
-    size = sum(source.sizes)
-    keys = np.empty(size + PADDING, np.int64)
-    keys[size:] = LAST_KEY
-    payload = source.payload_type and np.empty(size, source.payload_type)
-    return Segments(keys, payload, _sort_into(keys, payload, source, partitioning, team))
 
 
 def _sort_into(

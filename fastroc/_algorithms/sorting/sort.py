@@ -12,11 +12,8 @@ import numpy as np
 from fastroc._algorithms.sorting.grid import cell_of, cells_needed, grid_over, index_cells
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import LANES
 from fastroc._types import Array, Indices, Indices32, Keys, Out, Payload
 
-PADDING = LANES + 1
-"""Copies of `LAST_KEY` that follow sorted keys, so that no search tests for their end."""
 FEW_KEYS = 24
 """Up to here, insertion is quicker than another counting pass."""
 

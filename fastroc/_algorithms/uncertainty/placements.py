@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastroc._algorithms.checked import Groups
-from fastroc._algorithms.ranking.rare_class import (
-    RareClass,
+from fastroc._algorithms.ranking.index_ranking import (
+    IndexedClass,
     stream_blocks,
     tally_positions,
     total_tally,
@@ -56,7 +56,7 @@ def place_rows(
     size = models[0].size
     count = min(positives, size - positives)
     label = count == positives
-    indexed = [RareClass.of(rows, label, count) for rows in models]
+    indexed = [IndexedClass.of(rows, label, count) for rows in models]
     aucs, common, common_ahead = _place_common(models, indexed, clusters)
     if any(counts[-1] != size - count for counts in common_ahead):
         raise changed_error()
@@ -87,18 +87,18 @@ class _Sums(NamedTuple):
 
 
 def _place_common(
-    models: list[Rows], indexed: list[RareClass], clusters: Groups | None
+    models: list[Rows], indexed: list[IndexedClass], clusters: Groups | None
 ) -> tuple[list[Fraction], _Sums, list[Counts]]:
     """Return each model's AUC, the common class's sums, and its rows before each position."""
-    label = indexed[0].label
+    label = indexed[0].rare.label
     sums, tallies = _stream(
         models,
         indexed,
-        [None if rare.all_distinct else np.repeat(rare.before, 2) for rare in indexed],
+        [None if rare.all_distinct else np.repeat(rare.before, 2) for rare, _ in indexed],
         label,
         clusters,
     )
-    curves = [rare.curve(tallies.pop(0)) for rare in indexed]
+    curves = [rare.curve(tallies.pop(0)) for rare, _ in indexed]
     return [area_under(*curve) for curve in curves], sums, [curve[label] for curve in curves]
 
 
@@ -116,7 +116,7 @@ def _rows_with(
 
 def _stream(
     models: list[Rows],
-    indexed: list[RareClass],
+    indexed: list[IndexedClass],
     ahead: Sequence[Counts | None],
     skipped: bool,
     clusters: Groups | None,
@@ -134,12 +134,12 @@ def _stream(
 
     def place(first: int, buffers: Buffers) -> list[Any]:
         sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
-        tallies = [rare.empty_tally(weighted=False) for rare in indexed if rare.label == skipped]
+        tallies = [rare.empty_tally(weighted=False) for rare, _ in indexed if rare.label == skipped]
         for block in blocks[first::task_count]:
             positive = models[0].positive[block]
             values = buffers.take("values", len(positive), np.int64)
-            for number, (rows, rare) in enumerate(zip(models, indexed, strict=True)):
-                positions = rare.pivots.locate(rows, block, skipped, buffers)
+            for number, (rows, (_, index)) in enumerate(zip(models, indexed, strict=True)):
+                positions = index.locate(rows, block, skipped, buffers)
                 if tallies:
                     tally_positions(positions, positive, skipped, None, tallies[number])
                 write_ahead(positions, ahead[number], number > 0, values)

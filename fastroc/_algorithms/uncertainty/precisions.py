@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastroc._algorithms.checked import Groups
-from fastroc._algorithms.ranking.rare_class import RareClass, stream_blocks
+from fastroc._algorithms.ranking.index_ranking import IndexedClass, stream_blocks
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.tables.areas import mean_precision
 from fastroc._algorithms.uncertainty.placements import ROWS_PER_CLUSTER
@@ -65,8 +65,8 @@ def spreads_of_precision(tp: Counts, fp: Counts, negatives: int) -> tuple[Spread
 
 def spreads_by_cluster(rows: Rows, positives: int, clusters: Groups) -> tuple[Spread, Spread]:
     """Do the same for rows in clusters, of which at least two are of each class."""
-    indexed = RareClass.of(rows, True, positives)
-    tp, fp = indexed.curve(indexed.tally(rows))
+    indexed = IndexedClass.of(rows, True, positives)
+    tp, fp = indexed.rare.curve(indexed.tally(rows))
     by_place = np.empty((2, 2 * len(tp)))
     sum_influences(tp, fp, 0.0, by_place[0])
     influences = Influences(*sum_influences(tp, fp, PHANTOM, by_place[1]))
@@ -78,7 +78,9 @@ def spreads_by_cluster(rows: Rows, positives: int, clusters: Groups) -> tuple[Sp
     return observed, influences.with_phantom(doubted)
 
 
-def _sum_by_cluster(rows: Rows, indexed: RareClass, clusters: Groups, by_place: Floats) -> Floats:
+def _sum_by_cluster(
+    rows: Rows, indexed: IndexedClass, clusters: Groups, by_place: Floats
+) -> Floats:
     """Return, for each cluster and class, its rows and the sums of their two influences."""
     unlabelled = rows._replace(positive=np.zeros(rows.size, np.uint8))  # So that none is skipped.
     blocks = stream_blocks(rows.size)
@@ -89,7 +91,7 @@ def _sum_by_cluster(rows: Rows, indexed: RareClass, clusters: Groups, by_place: 
     def sum_share(first: int, buffers: Buffers) -> Floats:
         sums = np.zeros((clusters.total, 2, 3))
         for block in blocks[first::shares]:
-            positions = indexed.pivots.locate(unlabelled, block, True, buffers)
+            positions = indexed.pivot_index.locate(unlabelled, block, True, buffers)
             add_by_cluster(positions, rows.positive[block], clusters.codes[block], by_place, sums)
             team.stop_if_cancelled()
         return sums
