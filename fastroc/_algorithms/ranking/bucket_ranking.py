@@ -6,7 +6,7 @@ if the cell is crowded.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,7 +17,6 @@ from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.buckets import Buckets, draw_sample, plan_buckets
 from fastroc._algorithms.sorting.grid import cells_needed, grid_over, index_cells, nearest_cell
 from fastroc._algorithms.sorting.partition import (
-    ReadBlock,
     Runs,
     Source,
     gather_runs,
@@ -64,21 +63,22 @@ class Joined(NamedTuple):
 
 def count_pairs_by_bucket(rows: Rows, ordered: SortedClass) -> int:
     """Return twice the pairs in which the row of the sorted class comes first."""
-    sums, common = _rank_sifted(rows, ordered, lambda positions, _: int(positions.sum()))
+    label, pivots, _ = ordered
+    sums, common = _in_rounds(rows, label, pivots, lambda positions, _: int(positions.sum()))
     return sum(sums) + sum(position * count for position, count in common)
 
 
 def steps_by_bucket(rows: Rows, ordered: SortedClass) -> tuple[Counts, Counts]:
     """Return the rows of each class at or ahead of each distinct pivot, from the origin."""
-    pivots = ordered.keys[:-PADDING]
-    tally = np.zeros(len(pivots) + 1, np.uint32)
-    _, common = _rank_sifted(
-        rows, ordered, lambda positions, _: tally_steps(positions, tally), apart=True
+    label, pivots, _ = ordered
+    tally = np.zeros(len(pivots) - PADDING + 1, np.uint32)
+    _, common = _in_rounds(
+        rows, label, pivots, lambda positions, _: tally_steps(positions, tally), apart=True
     )
     for position, count in common:
         tally[position >> 1] += count
     tp, fp = np.empty((2, len(tally)), np.int64)
-    size = 1 + accumulate_steps(pivots, tally, tp, fp)
+    size = 1 + accumulate_steps(pivots[:-PADDING], tally, tp, fp)
     return tp[:size], fp[:size]
 
 
@@ -89,57 +89,43 @@ def weigh_pairs_by_bucket(rows: Rows, rare: RareClass) -> tuple[float, float]:
     def weigh(positions: Indices, joined: Joined) -> tuple[float, float]:
         return weigh_positions(positions, None, False, joined.column("payload"), shares)
 
-    def read(block: slice, buffers: Buffers) -> tuple[Keys, Any]:
-        return rows.without(rare.label, block, buffers)
-
-    sums = list(_in_rounds(rows, rare.label, rare.pivots, draw_sample(rows), read, weigh))
+    sums, _ = _in_rounds(rows, rare.label, rare.pivots, weigh)
     return math.fsum(first for first, _ in sums), math.fsum(last for _, last in sums)
 
 
-def _rank_sifted(
-    rows: Rows, ordered: SortedClass, visit: Visit[_Result], *, apart: bool = False
+def _in_rounds(
+    rows: Rows, label: bool, pivots: Keys, visit: Visit[_Result], *, apart: bool = False
 ) -> tuple[list[_Result], list[tuple[int, int]]]:
-    """Visit unweighted rows. Those with a common key get only a position and a count."""
-    label, pivots, _ = ordered
-    sample = draw_sample(rows)
-    common = elect(sample[:: len(sample) // VOTERS].copy())
-    sifted: list[tuple[int, int, int]] = []
+    """Visit the rows without a label, as `locate_runs` does, and return the visits' results.
 
-    def read(block: slice, buffers: Buffers) -> tuple[Keys, None]:
+    Unweighted rows with a common key get no visit. Also return their positions and counts.
+    """
+    sample, team, reused = draw_sample(rows), Team(rows.size), Buffers()
+    buckets = plan_buckets(sample, rows.size)
+    common, sifted = elect(sample[:: len(sample) // VOTERS].copy()), [(0, 0, 0)]
+
+    def read(block: slice, buffers: Buffers) -> tuple[Keys, Any]:
+        if rows.weights is not None:
+            return rows.without(label, block, buffers)
         keys = rows.scores.keys(block, buffers)
         remaining, counted = sift(keys, rows.positive[block], label, common)
         sifted.append((remaining, *counted[-2:]))
         return keys[:remaining], None
 
-    results = list(_in_rounds(rows, label, pivots, sample, read, visit, apart=apart))
-    remaining, *counts = map(sum, zip(*sifted, strict=True))
-    if remaining + sum(counts) + len(pivots) - PADDING != rows.size:
-        raise changed_error()
-    keys, pivots = [common.low, common.high], pivots[:-PADDING]
-    positions = pivots.searchsorted(keys) + pivots.searchsorted(keys, "right")
-    return results, list(zip(positions.tolist(), counts, strict=True))
-
-
-def _in_rounds(
-    rows: Rows,
-    label: bool,
-    pivots: Keys,
-    sample: Keys,
-    read: ReadBlock,
-    visit: Visit[_Result],
-    *,
-    apart: bool = False,
-) -> Iterator[_Result]:
-    """Partition the rows that `read` gives of the other class round by round, and visit them."""
-    buckets, team, reused = plan_buckets(sample, rows.size), Team(rows.size), Buffers()
-    blocks = row_blocks(rows.size, buckets.total)
+    blocks, results = row_blocks(rows.size, buckets.total), []
     sizes = [rows.count_class(not label, block) for block in blocks]
     others = Source(blocks, sizes, read, None if rows.weights is None else np.float64)
     # Every round lays a grid over all pivots again, so many pivots call for few rounds.
     rounds = min(max(sum(sizes) // max(2 * len(pivots), MIN_ROUND_ROWS), 1), ROUNDS)
     for chosen in blocks_of(len(blocks), -(-len(blocks) // rounds)):
         runs = partition(others.of_blocks(chosen), buckets, team, reused)
-        yield from locate_runs(runs, buckets, pivots, team, visit, apart=apart)
+        results += locate_runs(runs, buckets, pivots, team, visit, apart=apart)
+    pivots, keys = pivots[:-PADDING], [common.low, common.high]
+    visited, *counts = map(sum, zip(*sifted, strict=True))
+    if rows.weights is None and visited + sum(counts) + len(pivots) != rows.size:
+        raise changed_error()
+    positions = pivots.searchsorted(keys) + pivots.searchsorted(keys, "right")
+    return results, list(zip(positions.tolist(), counts, strict=True))
 
 
 def locate_runs(
@@ -154,14 +140,11 @@ def locate_runs(
     cell_count = cells_needed(longest_segment(pivot_starts))
 
     def locate(parts: slice, buffers: Buffers) -> _Result:
+        joined = Joined(runs, parts.start, starts[parts] - starts[parts.start], buffers)
         cells = buffers.take("cells", cell_count, np.uint32)
-        positions = buffers.take(
-            "positions", starts[parts.stop - 1] - starts[parts.start], np.int64
-        )
+        positions = buffers.take("positions", joined.starts[-1], np.int64)
         locate_buckets(runs, parts.start, pivots, pivot_starts[parts], cells, positions)
-        return visit(
-            positions, Joined(runs, parts.start, starts[parts] - starts[parts.start], buffers)
-        )
+        return visit(positions, joined)
 
     tasks = part_tasks(starts + pivot_starts)
     waves = _waves(tasks, pivot_starts) if apart else [tasks]

@@ -36,14 +36,7 @@ from fastroc._algorithms.ranking.rare_class import (
     drop_repeats,
     weigh_positions,
 )
-from fastroc._algorithms.ranking.sifting import (
-    VOTERS,
-    elect,
-    put_back,
-    set_aside,
-    sift,
-    voting_row,
-)
+from fastroc._algorithms.ranking.sifting import VOTERS, elect, put_back, set_aside, sift, voting_row
 from fastroc._algorithms.rows import Rows, take_class
 from fastroc._algorithms.sorting.partition import BLOCK_ROWS, require_countable
 from fastroc._algorithms.sorting.sort import sort_keys
@@ -113,23 +106,21 @@ class IndexedClass(NamedTuple):
 
     def tally(self, rows: Rows) -> Counts:
         """Return the other class's rows, or their weight, at each position."""
-        team, size = Team(rows.size, Pace.LOCATING_ROWS), self.rare.position_count
-        blocks = stream_blocks(rows.size)
+        (rare, index), weights = self, rows.weights
+        team, blocks = Team(rows.size, Pace.LOCATING_ROWS), stream_blocks(rows.size)
         # Counts add up alike in any split. Weights need one that no number of threads changes.
-        affordable = min(max(rows.size // (ROWS_PER_POSITION * size), 2), MAX_TALLIES, len(blocks))
-        count = team.size if rows.weights is None else 1 << (affordable or 1).bit_length() - 1
+        worthwhile = rows.size // (ROWS_PER_POSITION * rare.position_count)
+        affordable = min(max(worthwhile, 2), MAX_TALLIES, len(blocks))
+        count = team.size if weights is None else 1 << (affordable or 1).bit_length() - 1
 
         def tally_blocks(first: int, buffers: Buffers) -> Counts:
-            sums = self.rare.empty_tally(weighted=rows.weights is not None)
+            sums = rare.empty_tally(weighted=weights is not None)
             for block in blocks[first::count]:
-                if rows.weights is None:
-                    _Ranking(rows, self.rare.label, self.pivot_index, tally=sums).rank(
-                        block, buffers
-                    )
+                if weights is None:
+                    _Ranking(rows, rare.label, index, tally=sums).rank(block, buffers)
                 else:
-                    positions = self.pivot_index.locate(rows, block, self.rare.label, buffers)
-                    positive, weights = rows.positive[block], rows.weights[block]
-                    tally_positions(positions, positive, self.rare.label, weights, sums)
+                    found = index.locate(rows, block, rare.label, buffers)
+                    tally_positions(found, rows.positive[block], rare.label, weights[block], sums)
                 team.stop_if_cancelled()
             return sums
 
