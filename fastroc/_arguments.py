@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,15 @@ def one_of(name: str, value: object, *choices: str) -> None:
     if not isinstance(value, str) or value not in choices:
         listed = " or ".join(f'"{choice}"' for choice in choices)
         raise InputError(f"{name} must be {listed}, not {value!r}.")
+
+
+def only_one(**criteria: Any) -> tuple[str, Any]:
+    """Return the name and the value of the one criterion that is not None."""
+    given = [(name, value) for name, value in criteria.items() if value is not None]
+    if len(given) != 1:
+        names = " and ".join(name for name, _ in given) or "none"
+        raise InputError(f"Give exactly one of {', '.join(criteria)}. You gave {names}.")
+    return given[0]
 
 
 def whole_number(name: str, value: object, *, least: int) -> int:

@@ -55,7 +55,7 @@ def sum_outcomes(
     def sum_portion(portion: slice, buffers: Buffers) -> Counts:
         matrices = np.zeros(4 * group_count, np.int64 if weights is None else np.float64)
         errors = None if weights is None else np.zeros(4 * group_count)
-        for block in blocks_of(portion.stop, MASK_ROWS, portion.start):
+        for block in team.until_cancelled(blocks_of(portion.stop, MASK_ROWS, portion.start)):
             fill_matrices(
                 flags.positive(block, buffers),
                 flags.flagged(block, buffers),
@@ -64,7 +64,6 @@ def sum_outcomes(
                 matrices,
                 errors,
             )
-            team.stop_if_cancelled()
         return (matrices if errors is None else matrices + errors).reshape(shape)
 
     portions = blocks_of(flags.size, max(MASK_ROWS, ROWS_PER_GROUP * group_count)) or [slice(0, 0)]

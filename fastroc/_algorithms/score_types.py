@@ -11,7 +11,7 @@ from fastroc._algorithms.keys import Coding, decode, encode, flag_through
 from fastroc._algorithms.narrow import precision_of, round_as_widened
 from fastroc._arguments import number
 from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._runtime.threads import Pace, map_blocks
 from fastroc._types import Array, Bits, Direction, Keys, Mask
 
 EXACT_IN_FLOAT64 = 2**53
@@ -41,9 +41,7 @@ class ScoreType(NamedTuple):
 
     def to_scores(self, keys: Keys) -> Array:
         """Return the scores of keys, whose memory this takes over."""
-        Team(len(keys), Pace.DECODING_KEYS).map(
-            lambda block, _: decode(keys[block], self.coding), blocks_of(len(keys), SCAN_ROWS)
-        )
+        map_blocks(len(keys), Pace.DECODING_KEYS, lambda block, _: decode(keys[block], self.coding))
         bits = keys.astype(self.bit_type, copy=False)
         return bits.view(self.carrier).astype(self.dtype, copy=False).view(self.dtype)
 

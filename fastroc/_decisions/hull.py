@@ -4,7 +4,6 @@ import bisect
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -24,7 +23,6 @@ _SAME_DATA = 1e-11
 """Weights of the same rows, added in another order, agree to this."""
 
 
-@dataclass(frozen=True, eq=False, init=False)
 class CostRange(Built):
     """A vertex, and the values of ``cost_fn / cost_fp`` for which no other point is cheaper.
 
@@ -47,7 +45,6 @@ class CostRange(Built):
     high: float
 
 
-@dataclass(frozen=True, eq=False, init=False)
 class Mix(Built):
     """A classifier that uses `lenient` for a random share of the rows, and `strict` for the rest.
 
@@ -73,7 +70,6 @@ class Mix(Built):
     tpr: float
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Hull(Built):
     """The only points that can be optimal for some costs. Build one with `convex_hull`.
 

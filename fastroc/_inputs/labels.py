@@ -10,7 +10,7 @@ from fastroc._algorithms.masks import MASK_ROWS, boolean_mask, mark_positives
 from fastroc._errors import InputError
 from fastroc._inputs.objects import is_missing
 from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.threads import Pace, Team, blocks_of
+from fastroc._runtime.threads import Pace, blocks_of, map_blocks
 from fastroc._types import Array, Mask
 
 ABSENT = object()
@@ -90,11 +90,8 @@ class Labels:
         """Return the positives of the whole column."""
         if self._values.dtype.kind == "b":
             return boolean_mask(self._values)
-        mask = np.empty(len(self._values), np.uint8)
-        Team(len(mask), Pace.CHECKING_ROWS).map(
-            lambda block, _: self._match(self._values[block], mask[block]),
-            blocks_of(len(mask), MASK_ROWS),
-        )
+        values, mask = self._values, np.empty(len(self._values), np.uint8)
+        map_blocks(len(mask), Pace.CHECKING_ROWS, lambda at, _: self._match(values[at], mask[at]))
         return mask
 
     def _match(self, values: Array, mask: Mask) -> Mask:

@@ -13,7 +13,7 @@ from fastroc._algorithms.tables.hashing import GOLDEN_RATIO
 from fastroc._algorithms.tables.numbering import example_rows, number_sparse
 from fastroc._inputs.contents import Contents
 from fastroc._runtime.buffers import Buffers
-from fastroc._runtime.threads import Pace, Team, blocks_of
+from fastroc._runtime.threads import Pace, map_blocks
 from fastroc._types import Array, Indices32
 
 TEXT_ROWS = 1 << 17
@@ -48,7 +48,6 @@ def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, In
 
     `column` is a NumPy array or a Polars series, which slice, index and compare alike.
     """
-    team, blocks = Team(len(column), Pace.COUNTING_ROWS), blocks_of(len(column), TEXT_ROWS)
     distinct_hashes, codes = number_sparse(
         len(column), lambda block, _: np.ascontiguousarray(hashes_of(column[block])).view(np.int64)
     )
@@ -57,7 +56,8 @@ def number_text(column: Any, hashes_of: Callable[[Any], Array]) -> tuple[Any, In
     def agrees(block: slice, _buffers: Buffers) -> bool:
         return bool((column[block] == distinct[codes[block]]).all())
 
-    return (distinct, codes) if all(team.map(agrees, blocks)) else None
+    is_exact = all(map_blocks(len(column), Pace.COUNTING_ROWS, agrees, TEXT_ROWS))
+    return (distinct, codes) if is_exact else None
 
 
 def hash_fixed_width(texts: Array) -> Array:

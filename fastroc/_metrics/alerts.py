@@ -1,6 +1,5 @@
 """What a detector's alerts come to at one threshold, and whether two detectors differ."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ _COUNTS = ("threshold", "events", "caught", "false_alarms", "quiet_blocks")
 _FIGURES = ("recall", "recall_interval", "fpr", "chance", "median_delay", "false_alarms_per_day")
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class EventList(Built):
     """What tells events apart: where each starts and stops, and in which series."""
 
@@ -23,7 +21,6 @@ class EventList(Built):
     series: NDArray[Any]
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Alerts(Built):
     """What `Events.at` returns. A figure that the log leaves undefined is NaN.
 
@@ -99,7 +96,6 @@ class Alerts(Built):
         )
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class AlertComparison(Built):
     """What `compare_alerts` returns.
 
@@ -121,10 +117,6 @@ class AlertComparison(Built):
     only_a: int
     only_b: int
     p_value: float
-
-    def __repr__(self) -> str:
-        counts = f"only_a={self.only_a}, only_b={self.only_b}"
-        return f"AlertComparison({counts}, p_value={self.p_value:.4g})"
 
 
 def compare_alerts(a: Alerts, b: Alerts) -> AlertComparison:

@@ -1,6 +1,5 @@
 """Metrics for each group of rows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from fastroc._summaries.values import Built
 from fastroc._types import Direction, Floats, NanPolicy
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Grouped(Built):
     """A result whose public fields are arrays with an entry for each group."""
 
@@ -46,7 +44,6 @@ class Grouped(Built):
         return f"<{type(self).__name__} of {len(self.keys):,} groups>"
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class GroupedAuc(Grouped):
     """What `auc_by_group` returns: read-only arrays with an entry for each group.
 
@@ -70,7 +67,6 @@ class GroupedAuc(Grouped):
     negatives: NDArray[Any]
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class GroupedConfusion(Grouped, Rates[NDArray[np.float64]]):
     """What `confusion_by_group` returns: the counts and rates of `Confusion`, as arrays.
 

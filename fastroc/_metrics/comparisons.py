@@ -1,7 +1,7 @@
 """Tests of whether two AUCs differ."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import field
 
 from numpy.typing import ArrayLike
 
@@ -11,13 +11,12 @@ from fastroc._algorithms.uncertainty.units import enough_rows
 from fastroc._algorithms.uncertainty.variances import Spread, spread_of_placements
 from fastroc._errors import InputError
 from fastroc._inputs.scored_rows import read_models
-from fastroc._summaries.interval import Interval, read_level, read_method, warn_of_zero_width
+from fastroc._summaries.interval import Interval, read_level, warn_of_zero_width
 from fastroc._summaries.sweep import Sweep
 from fastroc._summaries.values import Built
 from fastroc._types import Direction, NanPolicy
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Comparison(Built):
     """A test of two AUCs, as `compare_auc` and `compare_sweeps` return it.
 
@@ -40,15 +39,9 @@ class Comparison(Built):
 
     auc_a: float
     auc_b: float
-    difference: Interval
+    difference: Interval = field(repr=False)
     z: float
     p_value: float
-
-    def __repr__(self) -> str:
-        return (
-            f"Comparison(auc_a={self.auc_a:.4g}, auc_b={self.auc_b:.4g}, "
-            f"z={self.z:.4g}, p_value={self.p_value:.4g})"
-        )
 
 
 def compare_auc(
@@ -97,7 +90,7 @@ def compare_auc(
     >>> fastroc.compare_auc([0, 0, 0, 1, 1, 1], [1, 2, 4, 3, 5, 6], [4, 2, 5, 3, 1, 6])
     Comparison(auc_a=0.8889, auc_b=0.4444, z=1.414, p_value=0.374)
     """
-    level, method = read_level(level), read_method(method)
+    level = read_level(level, method)
     columns = {"y_true": y_true, "score_a": score_a, "score_b": score_b}
     (a, b), groups = read_models(columns, None, pos_label, direction, nan_policy, clusters=clusters)
     positives = max(a.count_positives(), b.count_positives())
@@ -141,7 +134,7 @@ def compare_sweeps(
     >>> round(fastroc.compare_sweeps(monday, friday).difference.estimate, 4)
     0.1389
     """
-    level, method = read_level(level), read_method(method)
+    level = read_level(level, method)
     for name, table in (("a", a), ("b", b)):
         if not isinstance(table, Sweep):
             raise InputError(f"{name} is a {type(table).__name__}. Pass what sweep returns.")

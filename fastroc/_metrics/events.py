@@ -2,7 +2,6 @@
 
 import bisect
 import math
-from dataclasses import dataclass
 from datetime import timedelta
 from fractions import Fraction
 from typing import Any
@@ -16,7 +15,7 @@ from fastroc._algorithms.events.scan import Watched
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.score_types import ScoreType, cast_exactly
 from fastroc._algorithms.tables.cumulative import tabulate
-from fastroc._arguments import non_negative, rate
+from fastroc._arguments import non_negative, only_one, rate
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import InputError, undefined
 from fastroc._inputs.logs import explaining_missing_scores, read_log
@@ -24,7 +23,7 @@ from fastroc._inputs.scores import read_scores
 from fastroc._inputs.times import DURATIONS
 from fastroc._metrics.alerts import Alerts, EventList
 from fastroc._metrics.key_columns import with_key_parts
-from fastroc._summaries.sweep import Curve, Sweep, _only_one
+from fastroc._summaries.sweep import Curve, Sweep
 from fastroc._summaries.values import Built
 from fastroc._types import Array, Direction, Keys, NanPolicy
 
@@ -32,7 +31,6 @@ _FINER_UNIT = {"W": "h", "D": "h", "h": "m", "m": "s", "s": "ms", "ms": "us", "u
 """A unit in which half of a tick is whole."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Events(Built):
     """What `events` returns: read-only arrays with an entry for each event, and their sweep.
 
@@ -100,7 +98,7 @@ class Events(Built):
         >>> fastroc.events([0, 1, 1, 0, 0, 1], [1, 2, 9, 3, 1, 4], block=2).at(max_fpr=0)
         <Alerts at 4: 2 of 2 events caught, false alarms in 0 of 2 quiet blocks>
         """
-        name, bound = _only_one(threshold=threshold, max_fpr=max_fpr, max_per_day=max_per_day)
+        name, bound = only_one(threshold=threshold, max_fpr=max_fpr, max_per_day=max_per_day)
         if name == "threshold":
             return self._alerts(self._scored_sweep._score_type.round(bound))
         if name == "max_fpr":

@@ -1,7 +1,6 @@
 """Both areas for each group of rows, and each group's sweep on demand."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
@@ -19,7 +18,6 @@ from fastroc._summaries.sweep import Sweep
 from fastroc._types import Direction, Floats, Indices, Keys, NanPolicy, Payload
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class GroupedSweep(Grouped):
     """What `sweep_by_group` returns: read-only arrays with an entry for each group, and sweeps.
 

@@ -12,13 +12,7 @@ from fastroc._algorithms.uncertainty.precisions import spreads_by_cluster, sprea
 from fastroc._algorithms.uncertainty.units import enough_rows
 from fastroc._algorithms.uncertainty.variances import Spread, spread_of_auc, spread_of_placements
 from fastroc._inputs.scored_rows import read_models
-from fastroc._summaries.interval import (
-    Interval,
-    interval_of_auc,
-    interval_of_precision,
-    read_level,
-    read_method,
-)
+from fastroc._summaries.interval import Interval, interval_of_auc, interval_of_precision, read_level
 from fastroc._types import Direction, NanPolicy
 
 
@@ -72,7 +66,7 @@ def auc_interval(
     >>> fastroc.auc_interval([0] * 990 + [1] * 10, range(1000))
     Interval(estimate=1, low=0.872, high=1, level=0.95)
     """
-    level, method = read_level(level), read_method(method)
+    level = read_level(level, method)
     columns = {"y_true": y_true, "y_score": y_score}
     (rows,), groups = read_models(
         columns, None, pos_label, direction, nan_policy, clusters=clusters

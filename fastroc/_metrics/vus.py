@@ -1,7 +1,6 @@
 """The volume under the surface: areas that forgive a flag near an event."""
 
 import math
-from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
@@ -16,7 +15,6 @@ MAX_WINDOW = 10_000
 """Real windows are hundreds of rows, and the time can grow with the square of the window."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Volume(Built):
     """What `vus` returns.
 
@@ -34,9 +32,6 @@ class Volume(Built):
 
     roc: float
     pr: float
-
-    def __repr__(self) -> str:
-        return f"Volume(roc={self.roc:.4g}, pr={self.pr:.4g})"
 
 
 def vus(

@@ -3,14 +3,12 @@
 import _thread
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from enum import IntEnum
 from typing import Any, TypeVar
 
-import numpy as np
-
-from fastroc._errors import InputError
+from fastroc._arguments import whole_number
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.quota import cpu_quota
 
@@ -52,13 +50,7 @@ def threads(n: int) -> contextlib.AbstractContextManager[None]:
     ...     fastroc.roc_auc([0, 1], [0.2, 0.7])
     1.0
     """
-    return _capped(_checked_count("The number of threads", n))
-
-
-def _checked_count(name: str, count: object) -> int:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {count!r}.")
-    return int(count)
+    return _capped(whole_number("The number of threads", n, least=1))
 
 
 @contextlib.contextmanager
@@ -75,7 +67,7 @@ def thread_count() -> int:
     if cap := _cap.get():
         return cap
     if ours := os.environ.get("FASTROC_NUM_THREADS", "").strip():
-        return _checked_count("FASTROC_NUM_THREADS", int(ours) if ours.isdecimal() else ours)
+        return whole_number("FASTROC_NUM_THREADS", int(ours) if ours.isdecimal() else ours, least=1)
     # OpenMP allows a list, one for each level of nesting. A malformed one is not ours to refuse.
     openmp = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if openmp.isdecimal() and int(openmp):
@@ -115,10 +107,12 @@ class Team:
         """Return the team for tasks that each make several calls on rows of their own."""
         return cls(count * rows_each if rows_each >= ROWS_PER_CALL else 0)
 
-    def stop_if_cancelled(self) -> None:
-        """End a long task between two blocks, if another thread has failed or met Ctrl-C."""
-        if self._cancelled:
-            raise _CancelledError
+    def until_cancelled(self, blocks: Iterable[slice]) -> Iterator[slice]:
+        """Yield the blocks of a long task. End it if another thread has failed or met Ctrl-C."""
+        for block in blocks:
+            if self._cancelled:
+                raise _CancelledError
+            yield block
 
     def map(
         self, work: Callable[[_Task, Buffers], _Result], tasks: Sequence[_Task]
@@ -205,6 +199,13 @@ def _pop(waiting: list[_Task]) -> _Task | None:
         return waiting.pop()
     except IndexError:
         return None
+
+
+def map_blocks(
+    row_count: int, pace: Pace, work: Callable[[slice, Buffers], _Result], size: int = 0
+) -> list[_Result]:
+    """Run work on each block of `size` rows, or of `SCAN_ROWS`, with a team of its own."""
+    return Team(row_count, pace).map(work, blocks_of(row_count, size or SCAN_ROWS))
 
 
 def blocks_of(row_count: int, size: int, start: int = 0) -> list[slice]:

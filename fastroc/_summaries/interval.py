@@ -1,7 +1,6 @@
 """An estimate with its confidence interval."""
 
 import math
-from dataclasses import dataclass
 from typing import Self
 
 from fastroc._algorithms.uncertainty.margins import Method, auc_bounds, precision_bounds
@@ -11,7 +10,6 @@ from fastroc._errors import warn
 from fastroc._summaries.values import Built
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Interval(Built):
     """An estimate with its confidence interval, as `auc_interval` and `bootstrap` return it.
 
@@ -53,15 +51,10 @@ class Interval(Built):
         )
 
 
-def read_level(level: object) -> float:
-    """Check a confidence level."""
-    return rate("level", level, ends_allowed=False)
-
-
-def read_method(method: Method) -> Method:
-    """Check the method of a closed form."""
+def read_level(level: object, method: Method = "score") -> float:
+    """Check a confidence level, and the method of a closed form."""
     one_of("method", method, "score", "delong")
-    return method
+    return rate("level", level, ends_allowed=False)
 
 
 def interval_of_auc(auc: Spread, level: float, method: Method) -> Interval:

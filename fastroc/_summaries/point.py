@@ -1,6 +1,5 @@
 """One point of ROC space, and how to reach it."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,7 +17,6 @@ Rule: TypeAlias = Direction | Literal["nothing", "everything"] | None
 """How a point flags scores. None is for a classifier that has no scores."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class OperatingPoint(Built):
     """A classifier at one threshold, as `Sweep.at`, `Sweep.best` and `Hull` return it.
 

@@ -1,7 +1,6 @@
 """A summary of constant size, whose two areas come with proven bounds."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
@@ -21,7 +20,6 @@ _ROUNDING = 1e-12
 """More than sums of floats can be off by. It widens the bounds that come from such sums."""
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Sketch(Summary, Built):
     """Counts in bins of neighbouring scores. Build one with `sketch`; add with ``+``.
 

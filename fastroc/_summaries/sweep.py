@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -16,17 +16,11 @@ from fastroc._algorithms.tables.cumulative import Table, merged
 from fastroc._algorithms.uncertainty.margins import Method
 from fastroc._algorithms.uncertainty.precisions import spreads_of_precision
 from fastroc._algorithms.uncertainty.variances import Spread, spread_of_auc
-from fastroc._arguments import non_negative, one_of, rate
+from fastroc._arguments import non_negative, one_of, only_one, rate
 from fastroc._errors import InputError, absent_class, undefined
 from fastroc._summaries import choosing, interpolating
 from fastroc._summaries.confusion import Confusion
-from fastroc._summaries.interval import (
-    Interval,
-    interval_of_auc,
-    interval_of_precision,
-    read_level,
-    read_method,
-)
+from fastroc._summaries.interval import Interval, interval_of_auc, interval_of_precision, read_level
 from fastroc._summaries.point import OperatingPoint
 from fastroc._summaries.values import Built, Summary
 from fastroc._types import Counts, Direction, Floats
@@ -43,7 +37,6 @@ class Curve(NamedTuple):
     fp: Counts
 
 
-@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Sweep(Summary, Built):
     """Counts at every distinct score, strictest first. Build one with `sweep`; add with ``+``.
 
@@ -188,7 +181,7 @@ class Sweep(Summary, Built):
         >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).partial_auc(fpr=(0, 0.5))
         0.25
         """
-        name, bounds = _only_one(fpr=fpr, tpr=tpr)
+        name, bounds = only_one(fpr=fpr, tpr=tpr)
         low, high = interpolating.read_range(name, bounds)
         if reason := self._absent_class():
             return undefined("Partial AUC", reason)
@@ -233,7 +226,7 @@ class Sweep(Summary, Built):
         >>> fastroc.sweep([0, 0, 1, 1], [1, 3, 2, 4]).at(min_tpr=0.9)
         OperatingPoint(fpr=0.5, tpr=1, threshold=2)
         """
-        name, bound = _only_one(
+        name, bound = only_one(
             threshold=threshold,
             max_fpr=max_fpr,
             min_tpr=min_tpr,
@@ -297,7 +290,7 @@ class Sweep(Summary, Built):
         >>> fastroc.sweep([0] * 990 + [1] * 10, range(1000)).auc_interval()
         Interval(estimate=1, low=0.872, high=1, level=0.95)
         """
-        level, method = read_level(level), read_method(method)
+        level = read_level(level, method)
         return interval_of_auc(self._auc_spread(), level, method)
 
     def average_precision_interval(self, level: float = 0.95) -> Interval:
@@ -450,11 +443,3 @@ def _rates(counts: Counts, total: float, kind: str) -> Floats:
         return counts / total
     rate_name = "The false positive rate" if kind == "negative" else "Recall"
     return np.full(len(counts), undefined(rate_name, f"there are no {kind}s"))
-
-
-def _only_one(**criteria: Any) -> tuple[str, Any]:
-    given = [(name, value) for name, value in criteria.items() if value is not None]
-    if len(given) != 1:
-        names = " and ".join(name for name, _ in given) or "none"
-        raise InputError(f"Give exactly one of {', '.join(criteria)}. You gave {names}.")
-    return given[0]

@@ -1,7 +1,7 @@
 """What all results share: they are frozen, compare by value and pickle; summaries also add."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 import numpy as np
 
@@ -47,11 +47,21 @@ class Value:
         return super().__sizeof__() + sum(getattr(field, "nbytes", 0) for field in self._fields())
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Built(Value):
-    """A value that only fastroc's functions can build."""
+    """A value that only fastroc's functions can build. Each subclass is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(frozen=True, eq=False, init=False, repr=False)(cls)
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         raise TypeError(f"{type(self).__name__} has no public constructor. See its docstring.")
+
+    def __repr__(self) -> str:
+        shown = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
+        texts = (f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in shown.items())
+        return f"{type(self).__name__}({', '.join(texts)})"
 
 
 class Summary(Value):

@@ -12,7 +12,7 @@ import numpy as np
 from fastroc._algorithms.events.timeline import Timeline
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import LOOK_AHEAD, bit_length, pack_mask, prefetch
+from fastroc._runtime.intrinsics import LOOK_AHEAD, lowest_bit, pack_mask, prefetch
 from fastroc._runtime.threads import SCAN_ROWS, blocks_of
 from fastroc._types import Array, Indices, Mask, Number, Out
 
@@ -109,9 +109,8 @@ def find_changes(positive: Mask, previous: bool, origin: int, changes: Out[Indic
         labels = pack_mask(positive, start)
         word, last = labels ^ ((labels << one) | last), labels >> np.uint64(63)
         while word:
-            rest = word & (word - one)
-            changes[count] = origin + start + bit_length(word ^ rest) - 1
-            word, count = rest, count + one
+            changes[count] = origin + start + lowest_bit(word)
+            word, count = word & (word - one), count + one
     for row in range(in_words, len(positive)):
         if np.uint64(positive[row] != 0) != last:
             changes[count] = origin + row

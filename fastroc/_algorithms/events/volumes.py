@@ -28,7 +28,7 @@ from fastroc._algorithms.sorting.partition import part_tasks, sort_all
 from fastroc._algorithms.tables.cumulative import tabulate
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of
+from fastroc._runtime.threads import SCAN_ROWS, Pace, Team, blocks_of, map_blocks
 from fastroc._types import Array, Floats, Indices, Indices32, Keys, Out
 
 _FAR = 0xFFFF
@@ -59,10 +59,8 @@ def volumes(rows: Rows, window: int, threshold_count: int | None) -> tuple[float
     tolerance = max(window // 2, 1)  # With none, two events would touch among the watched rows.
     events, reaches = find_events(rows.positive, timeline, Ruler(1, tolerance))
     watcher = Watcher(reaches, None)
-    Team(rows.size, Pace.CHECKING_ROWS).map(  # A NaN is left for `tabulate` to refuse.
-        lambda block, _: watcher.copy(rows.scores.bits(block), rows.scores.type.coding, block),
-        blocks_of(rows.size, SCAN_ROWS),
-    )
+    bits, coding = rows.scores.bits, rows.scores.type.coding  # `tabulate` will refuse a NaN.
+    map_blocks(rows.size, Pace.CHECKING_ROWS, lambda at, _: watcher.copy(bits(at), coding, at))
     watched = watcher.finish(events.start, None)
     events = Ranges(watched.onsets, watched.onsets + events.sizes())
     distances = np.empty(len(watched.keys), np.int64)
@@ -121,7 +119,7 @@ def _count_flagged(rows: Rows, keys: Keys, threshold_count: int | None) -> Indic
         first = int(thresholds[:-1].searchsorted(keys[block.start]))
         look_up_flagged(keys[block], thresholds[first:], flagged[first:], *counts[:, block])
 
-    Team(len(keys), Pace.COUNTING_ROWS).map(count, blocks_of(len(keys), SCAN_ROWS))
+    map_blocks(len(keys), Pace.COUNTING_ROWS, count)
     return counts
 
 
@@ -134,9 +132,8 @@ def _areas(ranked: _Ranked, widths: Indices, zones: Indices, team: Team) -> Floa
     state, caught = np.zeros(_STATE), 0
     state[_HALF : _HALF + lanes], state[_ZONES : _ZONES + lanes] = widths // 2, zones
     state[_PER_NEGATIVE : _PER_NEGATIVE + lanes] = 1 / (ranked.row_count - ranked.positives)
-    for block in blocks_of(len(ranked.distances), SCAN_ROWS):
+    for block in team.until_cancelled(blocks_of(len(ranked.distances), SCAN_ROWS)):
         caught = trace_curves(ranked, block.start, block.stop, caught, credit, lanes, state)
-        team.stop_if_cancelled()
     roc = state[_ROC : _ROC + lanes] + (1 - state[_FPR : _FPR + lanes])  # Recall is 1 from here on.
     return np.array([roc, state[_PR : _PR + lanes]])
 

@@ -115,13 +115,12 @@ class IndexedClass(NamedTuple):
 
         def tally_blocks(first: int, buffers: Buffers) -> Counts:
             sums = rare.empty_tally(weighted=weights is not None)
-            for block in blocks[first::count]:
+            for block in team.until_cancelled(blocks[first::count]):
                 if weights is None:
                     _Ranking(rows, rare.label, index, tally=sums).rank(block, buffers)
                 else:
                     found = index.locate(rows, block, rare.label, buffers)
                     tally_positions(found, rows.positive[block], rare.label, weights[block], sums)
-                team.stop_if_cancelled()
             return sums
 
         return total_tally(team.map(tally_blocks, range(count)))

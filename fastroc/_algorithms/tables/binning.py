@@ -15,7 +15,7 @@ the bins merge under a greater shift.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -126,13 +126,6 @@ def _fill_slots(
     return Bins(grain, slots[:, KEY], slots[:, KEY] + (slots[:, TAKEN] - 1), *totals), left_out
 
 
-def _blocks(start: int, stop: int, team: Team) -> Iterator[slice]:
-    """Yield the blocks of a long task, which must hear Ctrl-C between them."""
-    for block in blocks_of(stop, BLOCK_ROWS, start):
-        team.stop_if_cancelled()
-        yield block
-
-
 def _portions(row_count: int, max_bins: int) -> list[slice]:
     worthwhile = row_count // max(ROWS_PER_BIN * max_bins, 2 * BLOCK_ROWS)
     count = 1 << (min(max(worthwhile, 1), MAX_PORTIONS).bit_length() - 1)
@@ -145,10 +138,9 @@ def count_distinct(rows: Rows, limit: int, team: Team) -> Bins | None:
 
     def count_portion(portion: slice, buffers: Buffers) -> Bins:
         nonlocal overflowed
-        blocks = itertools.takewhile(
-            lambda _: not overflowed, _blocks(portion.start, portion.stop, team)
-        )
-        bins, left_out = _fill_slots(rows, blocks, Grain(0, 0), limit, buffers)
+        blocks = team.until_cancelled(blocks_of(portion.stop, BLOCK_ROWS, portion.start))
+        needed = itertools.takewhile(lambda _: not overflowed, blocks)
+        bins, left_out = _fill_slots(rows, needed, Grain(0, 0), limit, buffers)
         if left_out is not None:
             overflowed = True
         return bins
@@ -183,7 +175,7 @@ def count_coarsely(rows: Rows, max_bins: int) -> Bins:
     def count_portion(portion: slice, buffers: Buffers) -> list[Bins]:
         grain, start, earlier = first_grain, portion.start, list[Bins]()
         while True:
-            blocks = _blocks(start, portion.stop, team)
+            blocks = team.until_cancelled(blocks_of(portion.stop, BLOCK_ROWS, start))
             bins, left_out = _fill_slots(rows, blocks, grain, room, buffers)
             if left_out is None:
                 return [*earlier, bins]

@@ -65,9 +65,8 @@ def number_sparse(size: int, read: ReadKeys) -> tuple[Keys, Indices32]:
 
     def hash_portion(portion: slice, buffers: Buffers) -> Keys:
         codebook = Codebook()
-        for block in blocks_of(portion.stop, LOOK_UP_ROWS, portion.start):
+        for block in team.until_cancelled(blocks_of(portion.stop, LOOK_UP_ROWS, portion.start)):
             codebook.add(read(block, buffers), codes[block])
-            team.stop_if_cancelled()
         return codebook.keys
 
     probed = size // _PROBED_SHARE

@@ -135,7 +135,7 @@ def _stream(
     def place(first: int, buffers: Buffers) -> list[Any]:
         sums, by_cluster = np.zeros(3, object), np.zeros((cluster_count, 2), np.int64)
         tallies = [rare.empty_tally(weighted=False) for rare, _ in indexed if rare.label == skipped]
-        for block in blocks[first::task_count]:
+        for block in team.until_cancelled(blocks[first::task_count]):
             positive = models[0].positive[block]
             values = buffers.take("values", len(positive), np.int64)
             for number, (rows, (_, index)) in enumerate(zip(models, indexed, strict=True)):
@@ -147,7 +147,6 @@ def _stream(
             count, total, *terms = sum_values(values, positive, skipped, block_codes, by_cluster)
             squares = sum(term << power * _LOW_BITS for power, term in enumerate(terms))
             sums += np.array([count, total, squares], object)
-            team.stop_if_cancelled()
         return [sums, by_cluster, *tallies]
 
     sums, by_cluster, *tallies = zip(*team.map(place, range(task_count)), strict=True)

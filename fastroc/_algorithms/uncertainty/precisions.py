@@ -90,10 +90,9 @@ def _sum_by_cluster(
 
     def sum_share(first: int, buffers: Buffers) -> Floats:
         sums = np.zeros((clusters.total, 2, 3))
-        for block in blocks[first::shares]:
+        for block in team.until_cancelled(blocks[first::shares]):
             positions = indexed.pivot_index.locate(unlabelled, block, True, buffers)
             add_by_cluster(positions, rows.positive[block], clusters.codes[block], by_place, sums)
-            team.stop_if_cancelled()
         return sums
 
     return functools.reduce(operator.iadd, team.map(sum_share, range(shares)))
