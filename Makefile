@@ -33,7 +33,8 @@ demo: $(VENV)/.has-demo
 
 # Fill the cache on all cores, so that no two workers compile the same kernel.
 COMPILE := $(BIN)/python hatch_build.py build/kernels
-PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
+# Two workers share the cores, so scikit-learn's idle threads must sleep and not spin.
+PYTEST := OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 kernels: $(VENV)/.has-test
 	$(COMPILE)

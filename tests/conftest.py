@@ -1,3 +1,4 @@
+import gc
 import json
 import subprocess
 import sys
@@ -77,6 +78,10 @@ def reference(data_folder):
 def command(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Command(capsys, tmp_path)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection would search all that the tests have imported.
 
 
 def pytest_addoption(parser):

@@ -16,26 +16,30 @@ class Scored(NamedTuple):
     weights: np.ndarray | None
 
 
-def column(elements, size, dtype=None):
-    return st.lists(elements, min_size=size, max_size=size).map(lambda v: np.array(v, dtype))
+def column(choices, size, dtype=None):
+    """Draw a choice for each row. One draw of bytes is many times quicker than one for each row."""
+    choices = np.array(choices, dtype)
+    picks = st.binary(min_size=size, max_size=size)
+    return picks.map(lambda drawn: choices[np.frombuffer(drawn, np.uint8) % len(choices)])
 
 
 @st.composite
 def scores_for(draw, size):
     dtype = np.dtype(draw(st.sampled_from(_TYPES)))
-    anything = from_dtype(dtype, allow_nan=False)
-    elements = draw(st.sampled_from([anything, st.integers(0, 5), st.integers(0, 100)]))
-    return draw(column(elements, size, dtype))
+    if few := draw(st.sampled_from([None, range(6), range(101)])):
+        return draw(column(few, size, dtype))
+    anything = st.lists(from_dtype(dtype, allow_nan=False), min_size=size, max_size=size)
+    return np.array(draw(anything), dtype)
 
 
 @st.composite
 def scored(draw, *, weighted=None, max_rows=70, least=1):
     """Draw rows that have at least `least` of each class, with weight."""
     size = draw(st.integers(2 * least, max_rows))
-    labels = draw(column(st.sampled_from([0, 0, 1]), size, bool)) ^ draw(st.booleans())
+    labels = draw(column([0, 0, 1], size, bool)) ^ draw(st.booleans())
     labels[: 2 * least] = [True, False] * least
     weights = None
     if draw(st.booleans()) if weighted is None else weighted:
-        weights = draw(column(st.sampled_from([0, 0.1, 0.5, 1, 1, 3, 7.3]), size, float))
+        weights = draw(column([0, 0.1, 0.5, 1, 1, 3, 7.3], size, float))
         weights[:2] += 1
     return Scored(labels, draw(scores_for(size)), weights)

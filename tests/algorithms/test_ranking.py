@@ -78,7 +78,7 @@ def test_swapping_the_labels_mirrors_the_auc(route, rows):
 
 @given(scored(weighted=False), st.data())
 def test_integer_weights_equal_repeated_rows(route, rows, data):
-    weights = data.draw(column(st.integers(0, 4), len(rows.labels)))
+    weights = data.draw(column(range(5), len(rows.labels)))
     weights[:2] += 1
     repeated = np.repeat(rows.labels, weights), np.repeat(rows.scores, weights)
     assert fastroc.sweep(*rows[:2], sample_weight=weights) == fastroc.sweep(*repeated)
@@ -114,20 +114,20 @@ def test_large_inputs_are_exact(name, size, rare, monkeypatch):
     assert all(map(np.array_equal, (table.thresholds, table.tp, table.fp), (thresholds, tp, fp)))
 
 
-@pytest.mark.parametrize("rare", [1, 10**9])
 @pytest.mark.parametrize("name", LARGE)
-def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, rare, monkeypatch):
-    steer(monkeypatch, rare)
+def test_large_weighted_inputs_match_scikit_learn_on_any_threads(name, monkeypatch):
     labels, scores = LARGE[name](300_007)
     weights = np.random.default_rng(0).exponential(size=len(labels))
     ranks = np.unique(scores, return_inverse=True)[1]
     auc = metrics.roc_auc_score(labels, ranks, sample_weight=weights)
     precision = metrics.average_precision_score(labels, ranks, sample_weight=weights)
-    with fastroc.threads(4):
-        found = areas(labels, scores, weights)
-    assert found == pytest.approx((auc, auc, precision, precision), rel=1e-12)
-    with fastroc.threads(1):
-        assert areas(labels, scores, weights) == found
+    for rare in (1, 10**9):
+        steer(monkeypatch, rare)
+        with fastroc.threads(4):
+            found = areas(labels, scores, weights)
+        assert found == pytest.approx((auc, auc, precision, precision), rel=1e-12)
+        with fastroc.threads(1):
+            assert areas(labels, scores, weights) == found
 
 
 @pytest.mark.parametrize("share", [0.04, 0.15, 0.3])

@@ -75,7 +75,7 @@ def test_optimum_equals_exhaustive_search(rivals, cost_fp, cost_fn, prevalence, 
 @given(scored(weighted=False), st.data())
 def test_weighted_hulls_are_exact_for_the_tables_own_sums(route, rows, data):
     choices = data.draw(st.sampled_from([[1.0], [0.1], [0.1, 0.3], [1e-30, 1, 1e30], [1e-200]]))
-    weights = data.draw(column(st.sampled_from(choices), len(rows.labels)))
+    weights = data.draw(column(choices, len(rows.labels)))
     table = fastroc.sweep(rows.labels, rows.scores, sample_weight=weights)
     curve = [
         (Fraction(fp) / Fraction(table.negatives), Fraction(tp) / Fraction(table.positives))

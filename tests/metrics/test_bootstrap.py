@@ -46,7 +46,7 @@ def steps(table, scores):
 @given(scored(weighted=True, least=2), DIRECTIONS, st.data())
 def test_a_drawn_row_keeps_its_weight(route, rows, direction, data):
     labels, scores, weights = (values[rows.weights > 0] for values in rows)
-    clusters = data.draw(st.none() | column(st.integers(0, 5), len(labels)))
+    clusters = data.draw(st.none() | column(range(6), len(labels)))
     # With its number as each row's score, an unweighted resample shows which rows were drawn.
     with mock.patch.object(Resampler, "_add_unseen_units"):
         draws = resamples(labels, np.arange(len(labels)), clusters=clusters)

@@ -146,7 +146,7 @@ def logs(draw, longest_run):
     lengths = draw(st.lists(st.integers(1, longest_run), min_size=2, max_size=12))
     labels = np.repeat(np.arange(len(lengths)) % 2 == draw(st.integers(0, 1)), lengths)
     unlabelled, unscored = (
-        draw(column(st.sampled_from(odds), len(labels), bool)) & draw(st.booleans())
+        draw(column(odds, len(labels), bool)) & draw(st.booleans())
         for odds in ([0, 0, 0, 1], [0, 1])
     )
     scores = draw(scores_for(len(labels)))
@@ -163,7 +163,7 @@ def alarms_of(scores, direction):
 
 @st.composite
 def series_for(draw, size):
-    keys = draw(column(st.sampled_from([5, -1, 3]), size))
+    keys = draw(column([5, -1, 3], size))
     together = keys[np.argsort(keys % 3 + keys % 5, kind="stable")]  # Neither rising nor falling.
     return draw(st.sampled_from([None, keys, together]))
 
@@ -186,7 +186,7 @@ def test_events_equal_a_plain_loop(route, log, direction, block, data):
 @st.composite
 def times_for(draw, size):
     """Draw times with ties and gaps, in order or not, whose arithmetic is exact."""
-    times = draw(column(st.sampled_from([0, 1, 1, 1, 2, 9]), size)).cumsum()
+    times = draw(column([0, 1, 1, 1, 2, 9], size)).cumsum()
     if draw(st.booleans()):
         times = times[draw(st.permutations(range(size)))]
     far = times.astype(np.uint64) + np.uint64(2**63 - 5)

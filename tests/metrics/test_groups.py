@@ -26,7 +26,7 @@ quietly = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
 @given(scored(), DIRECTIONS, KEYS, st.data())
 def test_grouped_results_equal_a_plain_loop(route, rows, direction, keys, data):
     labels, scores, weights = rows
-    groups = data.draw(column(st.sampled_from(keys), len(labels)))
+    groups = data.draw(column(keys, len(labels)))
     options = {"sample_weight": weights, "direction": direction}
     areas = fastroc.auc_by_group(labels, scores, groups, **options)
     counts = fastroc.confusion_by_group(labels, scores, groups, threshold=2, **options)
@@ -48,7 +48,7 @@ def test_grouped_results_equal_a_plain_loop(route, rows, direction, keys, data):
 @given(scored(), DIRECTIONS, KEYS, KEYS, st.data())
 def test_grouped_sweeps_equal_a_plain_loop(route, rows, direction, wells, runs, data):
     labels, scores, weights = rows
-    well, run = (data.draw(column(st.sampled_from(own), len(labels))) for own in (wells, runs))
+    well, run = (data.draw(column(own, len(labels))) for own in (wells, runs))
     options = {"sample_weight": weights, "direction": direction}
     result = fastroc.sweep_by_group(labels, scores, {"well": well, "run": run}, **options)
     counted = np.ones(len(labels), bool) if weights is None else weights > 0

@@ -20,7 +20,7 @@ from tests.strategies import column, scored, scores_for
 def test_variances_equal_the_exact_formula(route, rows, clustered, data):
     labels, a, _ = rows
     b = data.draw(scores_for(len(labels)))
-    clusters = data.draw(column(st.integers(0, 5), len(labels))) if clustered else None
+    clusters = data.draw(column(range(6), len(labels))) if clustered else None
     keys = clusters.tolist() if clustered else range(len(labels))
     assume(all(len(set(np.array(keys)[labels == label])) > 1 for label in (True, False)))
     first, second = oracles.placements(labels, a), oracles.placements(labels, b)

@@ -48,7 +48,7 @@ def count_units(labels, units):
 
 def draw_units(data, labels):
     """Return clusters or None, and each row's unit."""
-    clusters = data.draw(st.none() | column(st.integers(0, 4), len(labels)))
+    clusters = data.draw(st.none() | column(range(5), len(labels)))
     units = np.arange(len(labels)) if clusters is None else clusters
     assume(min(len(set(units[chosen])) for chosen in (labels, ~labels)) > 1)
     return clusters, units
@@ -202,7 +202,7 @@ def test_every_route_to_a_table_gives_the_same_intervals():
 @pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
 @given(scored(weighted=False, max_rows=60), st.data())
 def test_many_groups_get_the_intervals_of_their_sweeps(route, rows, data):
-    groups = data.draw(column(st.integers(0, 3), len(rows.labels)))
+    groups = data.draw(column(range(4), len(rows.labels)))
     grouped = fastroc.sweep_by_group(rows.labels, rows.scores, groups)
     methods = Sweep.auc_interval, Sweep.average_precision_interval
     for bounds, method in zip(grouped._bounds(0.9), methods, strict=True):

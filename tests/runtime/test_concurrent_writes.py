@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import fastroc
+from fastroc._algorithms.sorting import partition
 from fastroc._runtime import compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastroc.UndefinedMetricWarning")
@@ -24,6 +25,8 @@ LABELS, SCORES = ROWS % 3 == 0, ROWS / 96
 def write_between_kernels(monkeypatch):
     """Return a function that repeats a call, overwriting an array after each kernel in turn."""
     run_kernel = compiler.Kernel.__call__
+    # The time grows as the square of the kernels. Four tasks have each kind of moment that 20 have.
+    monkeypatch.setattr(partition, "TASK_ROWS", max(partition.TASK_ROWS, len(ROWS) // 4))
 
     def repeat(call, before, after):
         """Yield what `call(array)` returns each time, unless it raises an InputError."""

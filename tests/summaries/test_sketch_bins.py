@@ -68,7 +68,7 @@ def test_the_bins_and_the_file_are_those_of_the_specification(
 
 @given(near_one(), DIRECTIONS, BINS, st.data())
 def test_finer_bins_of_any_split_add_up_to_those_of_all_rows(rows, direction, max_bins, data):
-    shard_of = data.draw(column(st.integers(0, 3), len(rows.labels)))
+    shard_of = data.draw(column(range(4), len(rows.labels)))
     whole, *shards = (
         sketch(rows.labels[shard], rows.scores[shard], direction=direction, max_bins=max_bins)
         for shard in (slice(None), *(shard_of == number for number in range(4)))
@@ -81,7 +81,7 @@ def test_finer_bins_of_any_split_add_up_to_those_of_all_rows(rows, direction, ma
 def test_both_bounds_hold_for_sums_of_old_and_new_sketches(
     tmp_path, old_shards, rows, direction, max_bins, data
 ):
-    shard_of = data.draw(column(st.integers(0, 2), len(rows.labels)))
+    shard_of = data.draw(column(range(3), len(rows.labels)))
     shards = []
     for number in data.draw(st.permutations(range(3))):
         y, s, w = (None if values is None else values[shard_of == number] for values in rows)

@@ -19,7 +19,7 @@ BINS = st.sampled_from([2, 3, 8, 65536])
 
 @given(scored(), DIRECTIONS, BINS, st.data())
 def test_any_split_merged_in_any_order_equals_one_shot(route, rows, direction, max_bins, data):
-    shard_of = data.draw(column(st.integers(0, 4), len(rows.labels)))
+    shard_of = data.draw(column(range(5), len(rows.labels)))
     order = data.draw(st.permutations(range(5)))
     for summarise in (
         sweep,
