@@ -15,7 +15,13 @@ from fastroc._algorithms.ranking.rare_class import PADDING, RareClass, SortedCla
 from fastroc._algorithms.ranking.sifting import VOTERS, elect, sift
 from fastroc._algorithms.rows import Rows
 from fastroc._algorithms.sorting.buckets import Buckets, draw_sample, plan_buckets
-from fastroc._algorithms.sorting.grid import cells_needed, grid_over, index_cells, nearest_cell
+from fastroc._algorithms.sorting.grid import (
+    Grid,
+    cells_needed,
+    grid_over,
+    index_cells,
+    nearest_cell,
+)
 from fastroc._algorithms.sorting.partition import (
     Runs,
     Source,
@@ -194,11 +200,21 @@ def locate_buckets(
                 prefetch(runs.keys, following + i)  # The processor cannot foresee the next run.
                 below = through = found[i] + count_below(near, found[i], keys[i])
                 if near[np.uint64(below)] <= keys[i]:
-                    rest = near[below : cells[nearest_cell(keys[i], grid) + 1]]
-                    through += _count_through(rest, keys[i])
-                    if near[np.uint64(below)] < keys[i]:
-                        below += _count_through(rest, keys[i] - 1)
+                    below, through = _look_further(near, below, keys[i], grid, cells)
                 found[i] = 2 * earlier + below + through
+
+
+@kernel
+def _look_further(
+    pivots: Keys, start: int, key: int, grid: Grid, cells: Indices32
+) -> tuple[int, int]:
+    """Count the pivots below a key and those up to it. The one at `start` is at most the key."""
+    first = pivots[np.uint64(start)]
+    if pivots[np.uint64(start + 1)] > key:
+        return start + (first < key), start + 1
+    rest = pivots[start : cells[nearest_cell(key, grid) + 1]]
+    below = _count_through(rest, key - 1) if first < key else 0
+    return start + below, start + _count_through(rest, key)
 
 
 @kernel

@@ -24,6 +24,7 @@ from fastroc._types import Array, Counts, Floats, Indices, Keys, Mask, Out
 
 PADDING = LANES + 1
 """Copies of `LAST_KEY` that follow sorted keys, so that no search tests for their end."""
+_PAIRS_COMPARED = 4096
 
 
 class RareClass(NamedTuple):
@@ -81,9 +82,11 @@ class SortedClass(NamedTuple):
             sort_all(keys[:-PADDING], weights)
         return cls(label, keys, weights)
 
-    def count_distinct(self) -> int:
-        """Return the number of distinct keys."""
-        return int(np.count_nonzero(self.keys[:-PADDING] != self.keys[1 : 1 - PADDING]))
+    def estimate_distinct(self) -> int:
+        """Return about how many distinct keys there are, from some pairs of neighbours."""
+        step = len(self.keys) // _PAIRS_COMPARED + 1
+        differ = self.keys[:-PADDING:step] != self.keys[1 : 1 - PADDING : step]
+        return step * int(np.count_nonzero(differ))
 
     def without_repeats(self) -> RareClass:
         """Return the distinct keys, which take over the memory of these."""

@@ -94,7 +94,7 @@ def _index_wins(rows: Rows, pivot_count: int, goal: Goal) -> bool:
 def _suits_index(route: Route, ordered: SortedClass) -> bool:
     """Settle the route now that the pivots are sorted, since repeats are a single pivot."""
     count = len(ordered.keys)
-    return route is Route.INDEX or ordered.count_distinct() <= min(FEW_TIED, count // 2)
+    return route is Route.INDEX or ordered.estimate_distinct() <= min(FEW_TIED, count // 2)
 
 
 def auc_of(rows: Rows, positives: int) -> float:
