@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastroc._algorithms.keys import LAST_KEY
-from fastroc._algorithms.ranking.pivot_index import MAX_REPEATS, index_pivots
+from fastroc._algorithms.ranking.index_building import MAX_REPEATS, index_pivots
 from fastroc._inputs.scored_rows import read_rows
 from fastroc._runtime.buffers import Buffers
 

@@ -14,18 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastroc._algorithms.keys import LAST_KEY
+from fastroc._algorithms.ranking.index_building import build_nodes, index_pivots, seldom_repeat
+from fastroc._algorithms.ranking.index_layout import STRIDE
 from fastroc._algorithms.ranking.pivot_index import (
-    STRIDE,
     WORKSPACE_WORDS,
     Memory,
     PivotIndex,
     Stream,
-    build_nodes,
     holds_workspace,
-    index_pivots,
     locate_offsets,
     search_offset,
-    seldom_repeat,
     workspace_in,
     write_offsets,
 )
