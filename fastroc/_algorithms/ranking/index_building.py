@@ -24,9 +24,7 @@ from fastroc._algorithms.ranking.index_layout import (
 from fastroc._algorithms.ranking.pivot_index import PivotIndex
 from fastroc._errors import InputError
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import (
-    bit_length,
-)
+from fastroc._runtime.intrinsics import bit_length
 from fastroc._types import Indices, Keys, Number, Out
 
 FINGERPRINTS = 4

@@ -26,8 +26,9 @@ from fastroc._runtime.intrinsics import KEYS_PER_LINE
 from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Array, Counts, Floats, Indices, Keys, Out
 
-ROWS_PER_PIVOT = 4
-"""A round reads all pivots and counters once, which takes as long as ranking one row for each."""
+ROWS_PER_PIVOT = 3
+"""A round reads all pivots and counters, which takes as long as ranking a row for each. More rows
+would save little time, and each takes 16 bytes."""
 _LEAST_KEY = -(2**63)
 """Counters hold keys as their distance from this, so that untouched memory is an empty counter."""
 
