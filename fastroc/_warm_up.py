@@ -7,6 +7,7 @@ import numpy as np
 
 from fastroc._algorithms.ranking.routes import ONE_CALL_ROWS
 from fastroc._algorithms.ranking.two_passes import FirstPass, SecondPass
+from fastroc._algorithms.sorting.partition import FEW_ROWS
 from fastroc._decisions.hull import convex_hull
 from fastroc._errors import silenced
 from fastroc._inputs.scored_rows import read_rows
@@ -73,8 +74,9 @@ def _ranking(sample: _Sample) -> None:
 
 
 def _tables(sample: _Sample) -> None:
-    labels, scores, groups = sample.common, sample.scores, sample.groups
-    for weights in sample.weightings:
+    some = slice(2 * FEW_ROWS)  # Enough for a partition.
+    labels, scores, groups = sample.common[some], sample.scores[some], sample.groups[some]
+    for weights in (None, np.ones(len(labels))):
         table = sweep(labels, scores, sample_weight=weights)
         convex_hull(table + table)
         table.auc()

@@ -1,6 +1,7 @@
 """Slow answers from the definitions, in exact fractions. Nothing here imports fastroc."""
 
 import itertools
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -12,19 +13,30 @@ def _rows(labels, scores, weights=None):
     return [(bool(label), score, Fraction(weight)) for label, score, weight in rows if weight]
 
 
+def _in_whole_units(rows):
+    """Return the rows with whole weights, which add far more quickly, and the weight of a unit."""
+    scale = math.lcm(*(weight.denominator for *_, weight in rows))
+    return [(y, s, int(weight * scale)) for y, s, weight in rows], Fraction(1, scale)
+
+
 def _credit(positive_score, negative_score):
-    return Fraction(int(positive_score > negative_score) + int(positive_score >= negative_score), 2)
+    return Fraction(_twice_credit(positive_score, negative_score), 2)
+
+
+def _twice_credit(positive_score, negative_score):
+    return int(positive_score > negative_score) + int(positive_score >= negative_score)
 
 
 def auc(labels, scores, weights=None):
-    rows = _rows(labels, scores, weights)
+    rows, _ = _in_whole_units(_rows(labels, scores, weights))
     pairs = [(s, t, v * w) for y, s, v in rows if y for z, t, w in rows if not z]
-    return sum(weight * _credit(s, t) for s, t, weight in pairs) / sum(w for *_, w in pairs)
+    twice = sum(weight * _twice_credit(s, t) for s, t, weight in pairs)
+    return Fraction(twice, 2 * sum(weight for *_, weight in pairs))
 
 
 def table(labels, scores, weights=None, direction="higher"):
     """Return (threshold, tp, fp) for each distinct score, strictest first."""
-    rows = _rows(labels, scores, weights)
+    rows, unit = _in_whole_units(_rows(labels, scores, weights))
     result = []
     for threshold in sorted({score for _, score, _ in rows}, reverse=direction == "higher"):
         flagged = [
@@ -32,8 +44,8 @@ def table(labels, scores, weights=None, direction="higher"):
             for label, score, weight in rows
             if (score >= threshold if direction == "higher" else score <= threshold)
         ]
-        tp = sum((weight for label, weight in flagged if label), Fraction(0))
-        result.append((threshold, tp, sum(weight for _, weight in flagged) - tp))
+        tp = sum(weight for label, weight in flagged if label)
+        result.append((threshold, tp * unit, (sum(weight for _, weight in flagged) - tp) * unit))
     return result
 
 
@@ -104,12 +116,16 @@ def clustered_variance(labels, values, clusters):
 
 def large_table(labels, scores):
     """Return thresholds, tp and fp of many rows, by NumPy's sort."""
-    thresholds, rows = np.unique(scores, return_inverse=True)
-    counts = (np.bincount(rows[labels == own], minlength=len(thresholds)) for own in (1, 0))
-    return thresholds[::-1], *(np.cumsum(own[::-1]) for own in counts)
+    classes = [np.sort(scores[labels == own]) for own in (1, 0)]
+    ordered = np.sort(np.concatenate(classes), kind="stable")  # It only merges the two.
+    thresholds = ordered[np.append(ordered[1:] != ordered[:-1], True)]
+    return thresholds[::-1], *((len(own) - own.searchsorted(thresholds))[::-1] for own in classes)
 
 
 def large_auc(labels, scores):
-    _, tp, fp = large_table(labels, scores)
+    return auc_of_counts(*large_table(labels, scores)[1:])
+
+
+def auc_of_counts(tp, fp):
     twice = np.sum(np.diff(fp, prepend=0) * (2 * tp - np.diff(tp, prepend=0)))
     return Fraction(int(twice), 2 * int(tp[-1]) * int(fp[-1]))

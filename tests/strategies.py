@@ -1,5 +1,6 @@
 """Hypothesis strategies for small sets of scored rows."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -23,13 +24,17 @@ def column(choices, size, dtype=None):
     return picks.map(lambda drawn: choices[np.frombuffer(drawn, np.uint8) % len(choices)])
 
 
+@functools.cache
+def _any_score(dtype):
+    return from_dtype(dtype, allow_nan=False)
+
+
 @st.composite
 def scores_for(draw, size):
     dtype = np.dtype(draw(st.sampled_from(_TYPES)))
     if few := draw(st.sampled_from([None, range(6), range(101)])):
         return draw(column(few, size, dtype))
-    anything = st.lists(from_dtype(dtype, allow_nan=False), min_size=size, max_size=size)
-    return np.array(draw(anything), dtype)
+    return np.array(draw(st.lists(_any_score(dtype), min_size=size, max_size=size)), dtype)
 
 
 @st.composite

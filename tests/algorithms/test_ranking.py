@@ -101,7 +101,7 @@ def test_large_inputs_are_exact(name, size, rare, monkeypatch):
     monkeypatch.setattr("fastroc._algorithms.sorting.buckets.ROWS_PER_BUCKET", 2000)
     labels, scores = LARGE[name](size)
     thresholds, tp, fp = oracles.large_table(labels, scores)
-    auc = float(oracles.large_auc(labels, scores))
+    auc = float(oracles.auc_of_counts(tp, fp))
     precision = math.fsum(np.diff(tp, prepend=0) * tp / (tp + fp)) / tp[-1]
     with fastroc.threads(3):
         table = fastroc.sweep(labels, scores)
