@@ -1,7 +1,7 @@
 """Cutting the range of keys into buckets of about equal size, from a sample.
 
 The splitters are quantiles of the sample, as in a sample sort. A small table maps a key's cell to
-its bucket. Where splitters crowd one cell, as among logits, a tree of them is searched instead,
+its bucket. Where splitters crowd the cells, as among scores near 1, a tree of them is searched,
 eight at a time. A misleading sample costs time, never exactness.
 """
 
