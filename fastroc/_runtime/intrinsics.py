@@ -78,6 +78,12 @@ def bit_count(code: Any, value: Any) -> Any:
     return code.ctpop(value)
 
 
+@_intrinsic("uint64", returns="uint64")
+def reversed_bits(code: Any, value: Any) -> Any:
+    """Return a word with its bits in the opposite order."""
+    return code.bitreverse(value)
+
+
 @_intrinsic("uint64 uint64", returns="uint64 uint64")
 def wide_product(code: Any, left: Any, right: Any) -> Any:
     """Return the high and the low half of the 128-bit product of two unsigned values."""

@@ -11,7 +11,14 @@ import numpy as np
 
 from fastroc._algorithms.sorting.partition import sort_all
 from fastroc._runtime.compiler import kernel
-from fastroc._runtime.intrinsics import bit_count, bit_length, pack_equal, pack_mask, prefetch
+from fastroc._runtime.intrinsics import (
+    bit_count,
+    lowest_bit,
+    pack_equal,
+    pack_mask,
+    prefetch,
+    reversed_bits,
+)
 from fastroc._types import Keys, Mask, Number, Out
 
 VOTERS = 64
@@ -83,10 +90,11 @@ def sift(
             is_high = pack_equal(keys, start, high) & ~holes & ~is_low
             low_rows, high_rows = low_rows + bit_count(is_low), high_rows + bit_count(is_high)
             holes |= is_low | is_high
+        holes = reversed_bits(holes)  # Clearing the lowest bit takes a cycle, and the highest six.
         while holes:
-            hole = np.uint64(bit_length(holes) - 1)
-            holes, remaining = holes ^ np.uint64(1) << hole, remaining - np.uint64(1)
-            keys[np.uint64(start) + hole] = keys[remaining]
+            remaining -= np.uint64(1)
+            keys[np.uint64(start + 63 - lowest_bit(holes))] = keys[remaining]
+            holes &= holes - np.uint64(1)
     return int(np.int64(remaining)), CommonKeys(wanted, low, high, low_rows, high_rows)
 
 
