@@ -42,11 +42,12 @@ def test_rows_get_their_positions_and_visits_at_one_time_share_none(name, monkey
     buckets, team = plan_buckets(draw_sample(keys), 10**7), Team(0)
     runs = partition(Source.of(keys, None, buckets), buckets, team, Buffers())
 
-    def visit(positions, rows):
-        visited = rows.column("keys")
+    def visit(located):
+        visited = located.column("keys")
         expected = pivots.searchsorted(visited) + pivots.searchsorted(visited, "right")
-        assert np.array_equal(positions, expected)
-        return positions >> 1
+        assert np.array_equal(located.positions, expected)
+        assert located.position_sum == expected.sum()
+        return located.positions >> 1
 
     def one_wave(work, tasks):
         visits = [work(task, Buffers()) for task in tasks]

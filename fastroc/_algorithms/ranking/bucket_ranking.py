@@ -39,8 +39,7 @@ from fastroc._runtime.threads import Team, blocks_of
 from fastroc._types import Counts, Indices, Indices32, Keys, Number, Out
 
 _Result = TypeVar("_Result")
-Visit: TypeAlias = Callable[[Indices, "Joined"], _Result]
-"""Takes the positions of some rows, and the rows."""
+Visit: TypeAlias = Callable[["Located"], _Result]
 
 ROUNDS = 4
 """The larger class passes through one buffer in so many rounds, to hold memory to 4 bytes a row."""
@@ -50,9 +49,11 @@ _SPARSENESS = 4
 """The grid is laid for so many times fewer keys. Eight at a time, a search needs no finer one."""
 
 
-class Joined(NamedTuple):
-    """The rows of the buckets from `first` on, which are copied only for a visit that asks."""
+class Located(NamedTuple):
+    """The positions of the rows of the buckets from `first` on. The rows are copied on request."""
 
+    positions: Indices
+    position_sum: int
     runs: Runs
     first: int
     starts: Indices
@@ -70,7 +71,7 @@ class Joined(NamedTuple):
 def count_pairs_by_bucket(rows: Rows, ordered: SortedClass) -> int:
     """Return twice the pairs in which the row of the sorted class comes first."""
     label, pivots, _ = ordered
-    sums, common = _in_rounds(rows, label, pivots, lambda positions, _: int(positions.sum()))
+    sums, common = _in_rounds(rows, label, pivots, lambda located: located.position_sum)
     return sum(sums) + sum(position * count for position, count in common)
 
 
@@ -79,7 +80,7 @@ def steps_by_bucket(rows: Rows, ordered: SortedClass) -> tuple[Counts, Counts]:
     label, pivots, _ = ordered
     tally = np.zeros(len(pivots) - PADDING + 1, np.uint32)
     _, common = _in_rounds(
-        rows, label, pivots, lambda positions, _: tally_steps(positions, tally), apart=True
+        rows, label, pivots, lambda located: tally_steps(located.positions, tally), apart=True
     )
     for position, count in common:
         tally[position >> 1] += count
@@ -92,8 +93,8 @@ def weigh_pairs_by_bucket(rows: Rows, rare: RareClass) -> tuple[float, float]:
     """Return the weight of the pairs in which the pivot comes first, and where it is last."""
     shares = rare.shares()
 
-    def weigh(positions: Indices, joined: Joined) -> tuple[float, float]:
-        return weigh_positions(positions, None, False, joined.column("payload"), shares)
+    def weigh(located: Located) -> tuple[float, float]:
+        return weigh_positions(located.positions, None, False, located.column("payload"), shares)
 
     sums, _ = _in_rounds(rows, rare.label, rare.pivots, weigh)
     return math.fsum(first for first, _ in sums), math.fsum(last for _, last in sums)
@@ -146,11 +147,11 @@ def locate_runs(
     cell_count = cells_needed(longest_segment(pivot_starts))
 
     def locate(parts: slice, buffers: Buffers) -> _Result:
-        joined = Joined(runs, parts.start, starts[parts] - starts[parts.start], buffers)
+        first, own_starts = parts.start, starts[parts] - starts[parts.start]
         cells = buffers.take("cells", cell_count, np.uint32)
-        positions = buffers.take("positions", joined.starts[-1], np.int64)
-        locate_buckets(runs, parts.start, pivots, pivot_starts[parts], cells, positions)
-        return visit(positions, joined)
+        positions = buffers.take("positions", own_starts[-1], np.int64)
+        position_sum = locate_buckets(runs, first, pivots, pivot_starts[parts], cells, positions)
+        return visit(Located(positions, position_sum, runs, first, own_starts, buffers))
 
     tasks = part_tasks(starts + pivot_starts)
     waves = _waves(tasks, pivot_starts) if apart else [tasks]
@@ -178,9 +179,12 @@ def locate_buckets(
     pivot_starts: Indices,
     cells: Out[Indices32],
     positions: Out[Indices],
-) -> None:
-    """Write the position of each key of the buckets from `first` on, as if runs were joined."""
-    done = 0
+) -> int:
+    """Write the position of each key of the buckets from `first` on, as if runs were joined.
+
+    Return their sum, which costs nothing here.
+    """
+    done = position_sum = 0
     for bucket in range(len(pivot_starts) - 1):
         earlier, count = pivot_starts[bucket], pivot_starts[bucket + 1] - pivot_starts[bucket]
         near = pivots[earlier:]  # Greater keys follow the bucket's own.
@@ -195,13 +199,16 @@ def locate_buckets(
             for i in range(len(keys)):
                 found[i] = nearest_cell(keys[i], grid)
             for i in range(len(keys)):
-                found[i] = cells[np.uint64(found[i])]
-            for i in range(len(keys)):
                 prefetch(runs.keys, following + i)  # The processor cannot foresee the next run.
-                below = through = found[i] + count_below(near, found[i], keys[i])
+                before_cell = cells[np.uint64(found[i])]
+                found[i] = before_cell + count_below(near, before_cell, keys[i])
+            for i in range(len(keys)):
+                below = through = found[i]
                 if near[np.uint64(below)] <= keys[i]:
                     below, through = _look_further(near, below, keys[i], grid, cells)
                 found[i] = 2 * earlier + below + through
+                position_sum += found[i]
+    return position_sum
 
 
 @kernel

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastroc._algorithms.ranking.bucket_ranking import Joined, locate_runs
+from fastroc._algorithms.ranking.bucket_ranking import Located, locate_runs
 from fastroc._algorithms.ranking.index_ranking import FEW_TALLIED, IndexedClass
 from fastroc._algorithms.ranking.rare_class import RareClass
 from fastroc._algorithms.rows import Rows
@@ -89,8 +89,9 @@ class RunningTally:
         return self._round.take(f"waiting {name}", room, dtype)[: self._waiting]
 
     def _rank_waiting(self) -> None:
-        def add_rows(positions: Indices, rows: Joined) -> None:
-            add_to_counters(positions, rows.column("keys"), rows.column("payload"), *self._counters)
+        def add_rows(located: Located) -> None:
+            keys, weights = located.column("keys"), located.column("payload")
+            add_to_counters(located.positions, keys, weights, *self._counters)
 
         keys = self._waiting_column("keys", np.int64)
         weights = self._waiting_column("weights", np.float64) if self._weighted else None

@@ -144,7 +144,8 @@ def sort_all(keys: Keys, payload: Payload | None) -> None:
     if len(keys) <= FEW_ROWS:
         sort_in_cache(keys, payload, Buffers())
         return
-    buckets = plan_buckets(draw_sample(keys), len(keys))
+    # Buckets of half the size sort a little faster, and here no sum's rounding depends on them.
+    buckets = plan_buckets(draw_sample(keys), 2 * len(keys))
     _sort_into(keys, payload, Source.of(keys, payload, buckets), buckets, Team(len(keys)))
 
 
