@@ -93,9 +93,10 @@ class SortedClass(NamedTuple):
         before = np.empty(len(self.keys), np.int64)
         before = before[: drop_repeats(self.keys, before) + 1]
         pivots = self.keys[: len(before) - 1 + PADDING]
-        if self.weights is not None:
-            return RareClass(self.label, pivots, cumulative(self.weights)[before])
-        return RareClass(self.label, pivots, before)
+        if self.weights is None:
+            return RareClass(self.label, pivots, before)
+        sums = cumulative(self.weights)
+        return RareClass(self.label, pivots, sums[before] if len(before) < len(sums) else sums)
 
 
 def gather_class(rows: Rows, label: bool, count: int) -> tuple[Keys, Floats | None]:
