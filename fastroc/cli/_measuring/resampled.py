@@ -50,8 +50,7 @@ def _statistics(
     if (k := options.top_k()) is not None and not sample.is_flag:
         cuts["top"] = lambda table: table.top(k)
     for field, cut in cuts.items():
-        # All the rates of one resample share its cut.
-        counts_of, measured = functools.lru_cache(1)(cut), figures.get(field)
+        counts_of, measured = _remembering(cut), figures.get(field)
         for rate in SHOWN_RATES[field]:
             defined = measured and not math.isnan(measured[rate])
             statistic = functools.partial(_rate_of, counts_of, rate) if defined else None
@@ -60,3 +59,18 @@ def _statistics(
 
 def _rate_of(counts_of: Callable[[Sweep], Confusion], rate: str, table: Sweep) -> float:
     return float(getattr(counts_of(table), rate))
+
+
+def _remembering(cut: Callable[[Sweep], Any]) -> Callable[[Sweep], Any]:
+    """Return `cut`, made once for all the rates of one resample.
+
+    ``lru_cache`` would compare whole tables, which takes far longer than a cut.
+    """
+    last: list[Any] = [None, None]
+
+    def counts_of(table: Sweep) -> Any:
+        if last[0] is not table:
+            last[:] = table, cut(table)
+        return last[1]
+
+    return counts_of
