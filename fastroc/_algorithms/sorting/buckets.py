@@ -17,7 +17,7 @@ from fastroc._algorithms.sorting.sort import first_of_ties, sort_in_cache
 from fastroc._runtime.buffers import Buffers
 from fastroc._runtime.compiler import kernel
 from fastroc._runtime.intrinsics import LANES, count_below
-from fastroc._types import Floats, Indices, Indices32, Keys, Out
+from fastroc._types import Array, Floats, Indices, Indices32, Keys, Out
 
 SAMPLE_SIZE = 4096
 """A few keys for each bucket. Buckets need to be only roughly equal."""
@@ -40,9 +40,10 @@ class Buckets(NamedTuple):
     """Consecutive ranges of keys. A key's bucket is the number of `splitters` below it."""
 
     splitters: Keys
-    grid: Grid
-    cells: Indices32 | None
-    """The bucket of each cell of the grid, or None if a cell has too many splitters."""
+    grid: Grid | None
+    """None if its cells would have too many splitters."""
+    guide: Array
+    """The bucket of each cell of the grid, or else the tree of the splitters."""
 
     @property
     def total(self) -> int:
@@ -52,12 +53,10 @@ class Buckets(NamedTuple):
     def assign(self, keys: Keys, block: slice, buffers: Buffers) -> Indices32:
         """Return the bucket of each key."""
         parts = buffers.take("parts", len(keys), np.uint32)
-        if self.cells is not None:
-            look_up_buckets(keys, self.grid, self.cells, parts)
+        if self.grid is None:
+            search_buckets(keys, self.guide, parts)
         else:
-            leaves = np.append(self.splitters, np.full(MAX_BUCKETS + 1 - self.total, LAST_KEY))
-            levels = [leaves[step - 1 :: step] for step in (LANES**2, LANES, 1)]
-            search_buckets(keys, np.concatenate(levels), parts)
+            look_up_buckets(keys, self.grid, self.guide, parts)
         return parts
 
 
@@ -101,7 +100,9 @@ def plan_buckets(sample: Keys, row_count: int) -> Buckets:
         if 8 * per_cell[per_cell > TOLERATED_CROWDING].sum() <= len(splitters):
             break
     else:
-        return Buckets(splitters, grid, None)
+        leaves = np.append(splitters, np.full(MAX_BUCKETS - len(splitters), LAST_KEY))
+        levels = [leaves[step - 1 :: step] for step in (LANES**2, LANES, 1)]
+        return Buckets(splitters, None, np.concatenate(levels))
     # Each splitter moves to the end of its cell, and the last cell takes all greater keys too.
     splitters += (~offsets & np.uint64((1 << grid.shift) - 1)).view(np.int64)
     splitters[-per_cell[-1] :] = LAST_KEY
