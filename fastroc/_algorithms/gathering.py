@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastroc._runtime.threads import Pace, Team, blocks_of
+from fastroc._runtime.threads import Pace, Team, blocks_of, map_blocks
 from fastroc._types import Array
 
 LOOK_UP_ROWS = 1 << 16
@@ -12,9 +12,11 @@ LOOK_UP_ROWS = 1 << 16
 def look_up(table: Array, indices: Array) -> Array:
     """Return ``table[indices]``. An index out of range reads the nearer end."""
     found = np.empty(len(indices), table.dtype)
-    Team(len(indices), Pace.COUNTING_ROWS).map(
+    map_blocks(
+        len(indices),
+        Pace.COUNTING_ROWS,
         lambda block, _: table.take(indices[block], out=found[block], mode="clip"),
-        blocks_of(len(indices), LOOK_UP_ROWS),
+        LOOK_UP_ROWS,
     )
     return found
 

@@ -89,4 +89,9 @@ class Confusion(Rates[float], Summary):
         return undefined(metric, reason) if math.isnan(value) else float(value)
 
     def _plus(self, other: Self) -> Self:
-        return type(self)(**{name: count + vars(other)[name] for name, count in vars(self).items()})
+        return type(self)(
+            tp=self.tp + other.tp,
+            fp=self.fp + other.fp,
+            fn=self.fn + other.fn,
+            tn=self.tn + other.tn,
+        )
